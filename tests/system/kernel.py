@@ -1,0 +1,95 @@
+"""The kernel's own books, which the tests hold topotop against, and cgroups to run loads in."""
+
+import errno
+import os
+import time
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+TICK_S = 1 / os.sysconf("SC_CLK_TCK")
+# Only a hung program takes this long; no test passes or fails by speed.
+PATIENCE_S = 60
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.005)
+    return result
+
+
+def cpu_clock_s(pid):
+    """The CPU clock of another process: the id is the one clock_getcpuclockid(3) gives."""
+    return time.clock_gettime((~pid << 3) | 2)
+
+
+def schedstat(tid):
+    """Seconds waited on a run queue, and the number of waits that ended."""
+    _, wait_ns, arrivals = map(int, Path(f"/proc/{tid}/schedstat").read_text().split())
+    return wait_ns / 1e9, arrivals
+
+
+def steal_s(cpu=""):
+    """Time the hypervisor took from one CPU, or from all. It moves in steps of TICK_S."""
+    lines = (line.split() for line in Path("/proc/stat").read_text().splitlines())
+    return next(int(fields[8]) for fields in lines if fields[0] == f"cpu{cpu}") * TICK_S
+
+
+@dataclass(frozen=True)
+class Truth:
+    run_s: float
+    wait_s: float
+    wakeups: int  # every return to a CPU, after a preemption too
+    switches: int
+    preemptions: int
+    faults: int
+    steal_s: float
+
+    def __sub__(self, earlier):
+        return Truth(*(new - old for new, old in zip(astuple(self), astuple(earlier))))
+
+    @property
+    def slack_s(self):
+        """The hooks and the kernel read the clock at different points, and only the kernel sees steal."""
+        return 15e-6 * self.wakeups + self.steal_s
+
+
+def cgroup_mount():
+    mounts = (line.split() for line in Path("/proc/self/mounts").read_text().splitlines())
+    return next((Path(fields[1]) for fields in mounts if fields[2] == "cgroup2"), None)
+
+
+class Cgroup:
+    """A v2 cgroup, created at once. `path` is its name in topotop, `directory` its place in the mount."""
+
+    def __init__(self, path):
+        self.path = path
+        self.directory = cgroup_mount() / path.lstrip("/")
+        self.directory.mkdir()
+
+    def child(self, name):
+        return Cgroup(f"{self.path}/{name}")
+
+    def add(self, pid):
+        (self.directory / "cgroup.procs").write_text(str(pid))
+
+    def usage_s(self):
+        fields = (self.directory / "cpu.stat").read_text().split()
+        return int(fields[fields.index("usage_usec") + 1]) / 1e6
+
+    def remove(self):
+        """Ends what still runs in the subtree, and removes it."""
+        (self.directory / "cgroup.kill").write_text("1")
+        for directory, _, _ in os.walk(self.directory, topdown=False):
+            wait_until(lambda: _try_rmdir(directory), f"{directory} to empty")
+
+
+def _try_rmdir(directory):
+    try:
+        os.rmdir(directory)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        return False
+    return True
