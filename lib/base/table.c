@@ -1,0 +1,100 @@
+#include "lib/base/table.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    INITIAL_ROWS = 16
+};
+
+void *table_append(struct table *table, size_t count) {
+    size_t needed = table->count + count;
+    if (needed >= UINT32_MAX)
+        return NULL;
+    if (needed > table->capacity || !table->rows) {
+        size_t capacity = MAX(MAX(needed, 2 * table->capacity), (size_t)INITIAL_ROWS);
+        char *rows = reallocarray(table->rows, capacity, table->row_size);
+        if (!rows)
+            return NULL;
+        table->rows = rows;
+        table->capacity = capacity;
+    }
+    void *first = memset(table_at(table, table->count), 0, count * table->row_size);
+    table->count = needed;
+    return first;
+}
+
+/* The index cell that holds `key`, or the empty one where it belongs. */
+static uint32_t *probe(const struct table *table, const void *key) {
+    uint64_t hash = 0;
+    for (size_t offset = 0; offset < table->key_size; offset += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)key + offset, sizeof(word));
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    for (;; hash++) {
+        uint32_t *cell = &table->index[hash & (table->index_size - 1)];
+        if (*cell == 0 || memcmp(table_at(table, *cell - 1), key, table->key_size) == 0)
+            return cell;
+    }
+}
+
+static int update_index(struct table *table) {
+    if (2 * (table->count + 1) > table->index_size) {
+        size_t size = INITIAL_ROWS;
+        while (size < 3 * (table->count + 1))
+            size *= 2;
+        uint32_t *index = calloc(size, sizeof(*index));
+        if (!index)
+            return -ENOMEM;
+        free(table->index);
+        table->index = index;
+        table->index_size = size;
+        table->indexed = 0;
+    }
+    for (; table->indexed < table->count; table->indexed++)
+        *probe(table, table_at(table, table->indexed)) = (uint32_t)table->indexed + 1;
+    return 0;
+}
+
+void *table_upsert(struct table *table, const void *key) {
+    if (update_index(table) < 0)
+        return NULL;
+    uint32_t *cell = probe(table, key);
+    if (*cell)
+        return table_at(table, *cell - 1);
+    void *row = table_append(table, 1);
+    if (!row)
+        return NULL;
+    *cell = (uint32_t)++table->indexed;
+    return memcpy(row, key, table->key_size);
+}
+
+void *table_find(struct table *table, const void *key) {
+    if (table->count == 0 || update_index(table) < 0)
+        return NULL;
+    uint32_t cell = *probe(table, key);
+    return cell ? table_at(table, cell - 1) : NULL;
+}
+
+void table_sort(struct table *table, int (*compare)(const void *, const void *, void *), void *context) {
+    if (table->count > 1)
+        qsort_r(table->rows, table->count, table->row_size, compare, context);
+    table_truncate(table, table->count);
+}
+
+void table_truncate(struct table *table, size_t count) {
+    if (table->indexed > 0)
+        memset(table->index, 0, table->index_size * sizeof(*table->index));
+    table->indexed = 0;
+    table->count = count;
+}
+
+void table_release(struct table *table) {
+    free(table->rows);
+    free(table->index);
+    *table = (struct table){ .row_size = table->row_size, .key_size = table->key_size };
+}

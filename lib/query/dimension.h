@@ -1,0 +1,47 @@
+/* What rows can be grouped by. */
+#pragma once
+
+#include <hwloc.h>
+#include <stdbool.h>
+
+#include "lib/base/log.h"
+
+enum dimension_kind {
+    DIMENSION_LEVEL,
+    DIMENSION_KIND,
+    DIMENSION_CGROUP,
+    DIMENSION_PROCESS,
+    DIMENSION_THREAD,
+    DIMENSION_COMMAND,
+    DIMENSION_USER,
+    DIMENSION_CULPRIT_CGROUP,
+    DIMENSION_CULPRIT_PROCESS,
+    DIMENSION_KIND_COUNT,
+};
+
+struct dimension {
+    enum dimension_kind kind;
+    hwloc_obj_type_t level; /* for DIMENSION_LEVEL */
+};
+
+enum {
+    DIMENSIONS_MAX = 8
+};
+
+/* No dimensions at all make one group of everything. */
+struct grouping {
+    size_t count;
+    struct dimension dimensions[DIMENSIONS_MAX];
+};
+
+/* Adds the dimensions of a comma-separated list. On -EINVAL, `why` has the nearest valid names. */
+int grouping_parse(struct grouping *grouping, const char *list, struct reason *why);
+const char *dimension_name(struct dimension dimension);
+
+static inline bool dimension_is_place(struct dimension dimension) {
+    return dimension.kind <= DIMENSION_KIND;
+}
+
+static inline bool dimension_is_culprit(struct dimension dimension) {
+    return dimension.kind >= DIMENSION_CULPRIT_CGROUP;
+}

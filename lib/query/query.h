@@ -1,0 +1,44 @@
+/* Filters a frame and sums it into groups. Metrics (metric.h) turn the sums into values. */
+#pragma once
+
+#include "lib/frame/epoch.h"
+#include "lib/frame/frame.h"
+#include "lib/query/dimension.h"
+#include "lib/query/filter.h"
+
+struct query;
+
+/* A query can be run any number of times, and reuses its memory. */
+int query_new(const struct grouping *grouping, struct query **ret);
+void query_free(struct query *query); /* accepts NULL */
+DEFINE_CLEANUP(struct query *, query_free)
+
+/*
+ * The result borrows the epoch and the frame until the next run. Grouped by places alone (levels and
+ * kind), every place that the filter's CPUs touch has a group, idle and offline ones too.
+ */
+int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
+              const struct filter *filter);
+
+/* Groups are numbered from 0, in no particular order. */
+size_t query_group_count(const struct query *query);
+const struct grouping *query_grouping(const struct query *query);
+
+enum key_type {
+    KEY_NONE,
+    KEY_NUMBER,
+    KEY_TEXT
+};
+
+/* A group's value in one dimension. The strings are untrusted bytes. A user is its uid. */
+struct key {
+    enum key_type type;
+    uint64_t number;
+    const char *text;
+    const char *name; /* of a process or thread, "(idle)" for the idle task's key of none, else NULL */
+};
+
+struct key query_key(const struct query *query, size_t group, size_t dimension);
+
+/* In a query grouped by the object's level alone: its group, or false when the filter leaves it out. */
+bool query_find_object(struct query *query, const struct hwloc_obj *object, size_t *ret_group);

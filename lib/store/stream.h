@@ -1,0 +1,54 @@
+/* The one format of sockets and files: a header, then checksummed records. docs/format.md specifies it. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "lib/base/cleanup.h"
+#include "lib/base/table.h"
+
+enum {
+    STREAM_VERSION = 1,
+    STREAM_HEADER_SIZE = 12,
+    RECORD_HEADER_SIZE = 24,
+    RECORD_MAX = 256 << 20, /* of a payload, before and after compression */
+    REQUEST_MAX = 4096,
+};
+
+enum record_type {
+    RECORD_EPOCH = 1,
+    RECORD_FRAME,
+    RECORD_REQUEST,
+    RECORD_REPLY
+};
+
+/* Both append to `out`, an ARRAY_OF(char). */
+int stream_put_header(struct table *out);
+int stream_put_record(struct table *out, enum record_type type, uint64_t time_ns,
+                      const ProtobufCMessage *message);
+
+struct record {
+    uint32_t type; /* readers skip types that they do not know */
+    uint64_t time_ns;
+    const uint8_t *data; /* decompressed; valid until the next call on the reader */
+    size_t size;
+};
+
+struct stream_reader;
+
+int stream_reader_new(size_t record_max, struct stream_reader **ret);
+void stream_reader_free(struct stream_reader *reader); /* accepts NULL */
+DEFINE_CLEANUP(struct stream_reader *, stream_reader_free)
+
+/* Reads from `fd` once. 1 for data, 0 at the end, or a negative errno such as -EAGAIN. */
+int stream_reader_fill(struct stream_reader *reader, int fd);
+/*
+ * 1 with a record, 0 when more bytes are needed. -EMEDIUMTYPE: not our format. -EPROTONOSUPPORT: another
+ * version. -EMSGSIZE: past the limit. -EBADMSG: damage.
+ */
+int stream_reader_next(struct stream_reader *reader, struct record *ret);
+/* The version in the stream's header, or 0 before it has arrived. */
+uint32_t stream_reader_version(const struct stream_reader *reader);
+/* Words for the errors above. */
+const char *stream_strerror(int error);
