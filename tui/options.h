@@ -1,0 +1,68 @@
+/* The command line. Options come in groups, and each command names the groups that it takes. */
+#pragma once
+
+#include <errno.h>
+
+#include "lib/query/dimension.h"
+#include "lib/query/filter.h"
+
+/* The error, already logged, that main() turns into exit status 2. No system call of ours returns it. */
+#define ERROR_USAGE (-EBADRQC)
+
+enum option_group {
+    OPTIONS_SOURCE = 1 << 0,
+    OPTIONS_FILTER = 1 << 1,
+    OPTIONS_SPAN = 1 << 2,
+    OPTIONS_INTERVAL = 1 << 3,
+    OPTIONS_GROUPING = 1 << 4,
+    OPTIONS_METRICS = 1 << 5,
+    OPTIONS_OUTPUT = 1 << 6,
+};
+
+/* One -e [ALIAS=]EVENT. */
+struct event_option {
+    char *spec;        /* as typed */
+    char *name;        /* the metric's: the alias, or else the event */
+    const char *event; /* points into `spec` */
+};
+
+struct source_options {
+    const char *socket;  /* --socket, or NULL */
+    struct table events; /* of struct event_option */
+};
+
+struct span_options {
+    uint64_t duration_ns; /* -d, or 0 */
+    char **command;       /* what follows --, or NULL */
+};
+
+enum output_format {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_COUNT
+};
+
+struct output_options {
+    enum output_format format;
+    const char *path; /* NULL for stdout */
+};
+
+struct options {
+    struct source_options source;
+    struct filter filter; /* checked against this machine */
+    struct span_options span;
+    uint64_t interval_ns; /* -i, or 0 */
+    struct grouping grouping;
+    struct table metrics; /* of char *: the names given to -m, not yet looked up */
+    struct output_options output;
+    bool help;
+    bool version;
+};
+
+struct options options_empty(void);
+void options_release(struct options *options);
+
+/* Reads the words after argv[0], and borrows them. `groups` is a set of enum option_group. */
+int options_parse(struct options *options, unsigned groups, int argc, char **argv);
+void options_print_help(unsigned groups, FILE *stream);

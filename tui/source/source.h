@@ -1,0 +1,47 @@
+/* Where frames come from: the running daemon or a private one. Every failure is logged here. */
+#pragma once
+
+#include "lib/frame/epoch.h"
+#include "lib/frame/frame.h"
+#include "lib/store/protocol.h"
+#include "tui/options.h"
+
+struct source;
+
+/*
+ * Connects, and blocks until the first epoch has arrived; that one is not repeated as an event. Frames will
+ * be no longer than options->interval_ns, if it is set. Showing epoch->notice is left to the caller.
+ */
+int source_open(const struct options *options, struct source **ret);
+/* Also ends a private daemon. Accepts NULL. */
+void source_free(struct source *source);
+DEFINE_CLEANUP(struct source *, source_free)
+
+/* Valid until source_next() gives the next SOURCE_EPOCH. */
+const struct epoch *source_epoch(const struct source *source);
+
+enum source_event_kind {
+    SOURCE_IDLE,  /* nothing more for now: poll */
+    SOURCE_EPOCH, /* source_epoch() has changed, and what was looked up in the old one is gone */
+    SOURCE_FRAME,
+    SOURCE_REPLY,
+    SOURCE_CLOSED, /* the daemon has gone; the only event from now on */
+};
+
+struct source_event {
+    enum source_event_kind kind;
+    /* SOURCE_FRAME: valid until the next call. Its health counts the frames missed before it. */
+    const struct frame *frame;
+    /* SOURCE_REPLY. With SOURCE_CLOSED, reply.error says why, and has not been logged. */
+    struct reply reply;
+};
+
+/* Never blocks. Call it until SOURCE_IDLE before each poll, as records may be buffered. */
+int source_next(struct source *source, struct source_event *ret);
+/* Poll it for POLLIN. */
+int source_fd(const struct source *source);
+/* The CLOCK_MONOTONIC time from which source_next() fails with -ETIMEDOUT if the daemon stays silent. */
+uint64_t source_deadline_ns(const struct source *source);
+
+/* The answer comes as a SOURCE_REPLY. */
+int source_request(struct source *source, struct request request);
