@@ -31,13 +31,13 @@ static const struct mode modes[] = {
 #define N_MODES (sizeof modes / sizeof modes[0])
 
 static int usage(void) {
-    (void)fputs("Usage: workload [--cpu N] [--gate] MODE ARGUMENT...\n"
-                "Prints the kernel's figures for each thread that worked, as lines of JSON.\n"
-                "  --cpu N  run on that CPU only\n"
-                "  --gate   stop (SIGSTOP) before and after the work\n\n",
-                stderr);
+    fputs("Usage: workload [--cpu N] [--gate] MODE ARGUMENT...\n"
+          "Prints the kernel's figures for each thread that worked, as lines of JSON.\n"
+          "  --cpu N  run on that CPU only\n"
+          "  --gate   stop (SIGSTOP) before and after the work\n\n",
+          stderr);
     for (size_t i = 0; i < N_MODES; i++)
-        (void)fprintf(stderr, "  %-12s %-21s %s\n", modes[i].name, modes[i].usage, modes[i].help);
+        fprintf(stderr, "  %-12s %-21s %s\n", modes[i].name, modes[i].usage, modes[i].help);
     return 2;
 }
 
@@ -93,6 +93,6 @@ int main(int argc, char **argv) {
 
     int r = run(mode, argv + optind + 1, cpu_text, gated);
     if (r < 0)
-        (void)fprintf(stderr, "workload %s: %s\n", mode->name, strerror(-r));
+        fprintf(stderr, "workload %s: %s\n", mode->name, strerror(-r));
     return r < 0;
 }

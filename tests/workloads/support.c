@@ -54,7 +54,7 @@ static int read_wait_seconds(double *ret) {
         return -errno;
     char line[128];
     bool got_line = fgets(line, sizeof line, file);
-    (void)fclose(file);
+    fclose(file);
     if (!got_line)
         return -EIO;
 
