@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# Installs what the tests need, builds, and runs them. See docs/testing.md.
+set -euo pipefail
+# shellcheck source=packaging/setup.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../packaging/setup.sh"
+
+usage() {
+    cat <<'TEXT'
+Usage: tests/run.sh [SUITE]...
+
+  unit      the unit tests
+  sanitize  the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
+  system    the programs on this machine's kernel; uses sudo
+  bench     the cost per context switch beside other tools; uses sudo
+
+The default is: unit sanitize system
+TOPOTOP_BUILD names the build directory (build), TOPOTOP_WERROR=ON makes warnings errors,
+and PYTEST_ADDOPTS passes options to the system suite.
+TEXT
+}
+
+build_tests() {
+    need_packages build test
+    build "$@" -DBUILD_TESTING=ON ${TOPOTOP_WERROR:+"-DTOPOTOP_WERROR=$TOPOTOP_WERROR"}
+}
+
+run_ctest() {
+    (cd "$1" && as_owner ctest --output-on-failure --no-tests=error)
+}
+
+suite_unit() {
+    build_tests "$build_dir"
+    run_ctest "$build_dir"
+}
+
+suite_sanitize() {
+    build_tests "$build_dir/sanitize" -DTOPOTOP_SANITIZE=ON
+    run_ctest "$build_dir/sanitize"
+}
+
+suite_system() {
+    build_tests "$build_dir"
+    # No caches, which would leave root's files in the user's tree.
+    local pytest=(env "TOPOTOP_BUILD=$build_dir" "PYTEST_ADDOPTS=${PYTEST_ADDOPTS:-}"
+        /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/system")
+    if can_be_root; then
+        as_root "${pytest[@]}"
+    else
+        echo "Without root, the tests that need it are skipped." >&2
+        "${pytest[@]}"
+    fi
+}
+
+suite_bench() {
+    need_packages bench
+    build_tests "$build_dir"
+    as_root /usr/bin/python3 -B "$source_dir/tests/bench/switch_cost.py" "$build_dir"
+}
+
+(($#)) || set -- unit sanitize system
+for suite; do
+    if [[ $suite == -h || $suite == --help ]]; then
+        usage
+        exit
+    elif ! declare -F "suite_$suite" >/dev/null; then
+        echo "There is no suite '$suite'." >&2
+        usage >&2
+        exit 2
+    fi
+done
+for suite; do
+    echo "== $suite"
+    "suite_$suite"
+done
