@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from kernel import PATIENCE_S, Truth, cpu_clock_s, schedstat, steal_s, wait_until
+from kernel import PATIENCE_S, Truth, cpu_clock_s, steal_s, wait_until, waited_s
 
 
 def rows(reports, **key):
@@ -87,7 +87,7 @@ class Workload(Process):
         # The parent hears of the stop before the last switch. Reading this file waits for that switch.
         Path(f"/proc/{self.pid}/syscall").read_text()
         _, _, usage = os.wait4(self.pid, os.WUNTRACED)
-        return Truth(cpu_clock_s(self.pid), *schedstat(self.pid), usage.ru_nvcsw + usage.ru_nivcsw,
+        return Truth(cpu_clock_s(self.pid), waited_s(self.pid), usage.ru_nvcsw + usage.ru_nivcsw,
                      usage.ru_nivcsw, usage.ru_minflt + usage.ru_majflt, steal_s(self._cpu))
 
     def release(self):

@@ -7,6 +7,8 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 TICK_S = 1 / os.sysconf("SC_CLK_TCK")
+# topotop's hooks and the scheduler read the clock at different points of a wakeup.
+WAKEUP_SLACK_S = 15e-6
 # Only a hung program takes this long; no test passes or fails by speed.
 PATIENCE_S = 60
 
@@ -24,10 +26,9 @@ def cpu_clock_s(pid):
     return time.clock_gettime((~pid << 3) | 2)
 
 
-def schedstat(tid):
-    """Seconds waited on a run queue, and the number of waits that ended."""
-    _, wait_ns, arrivals = map(int, Path(f"/proc/{tid}/schedstat").read_text().split())
-    return wait_ns / 1e9, arrivals
+def waited_s(tid):
+    """Time on a run queue, in the waits that have ended."""
+    return int(Path(f"/proc/{tid}/schedstat").read_text().split()[1]) / 1e9
 
 
 def steal_s(cpu=""):
@@ -40,7 +41,6 @@ def steal_s(cpu=""):
 class Truth:
     run_s: float
     wait_s: float
-    wakeups: int  # every return to a CPU, after a preemption too
     switches: int
     preemptions: int
     faults: int
@@ -51,8 +51,8 @@ class Truth:
 
     @property
     def slack_s(self):
-        """The hooks and the kernel read the clock at different points, and only the kernel sees steal."""
-        return 15e-6 * self.wakeups + self.steal_s
+        """Each switch away is followed by one return to a CPU. Only the kernel leaves steal time out."""
+        return WAKEUP_SLACK_S * self.switches + self.steal_s
 
 
 def cgroup_mount():

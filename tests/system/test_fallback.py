@@ -1,0 +1,64 @@
+"""Without privileges, topotop estimates from /proc and says so."""
+
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import assert_close, rows, total
+
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
+REMEDY = re.compile(r"sudo|root|CAP_")
+
+
+@pytest.fixture(params=[NOBODY, NO_CAPABILITIES], ids=["ordinary-user", "root-without-capabilities"])
+def weak_rig(request, rig):
+    if os.geteuid() != 0:
+        if request.param is NO_CAPABILITIES:
+            pytest.skip("needs root, to drop its capabilities")
+        return rig
+    # The build directory may be closed to other users.
+    rig.directory.chmod(0o777)
+    for program in ("topotop", "topotopd", "workload"):
+        shutil.copy(rig.bin_dir / program, rig.directory)
+    rig.bin_dir = rig.directory
+    rig.prefix = request.param
+    return rig
+
+
+def test_run_time_is_estimated_and_one_line_gives_the_remedy(weak_rig):
+    load = weak_rig.workload("burn", 0.6)
+    watch = weak_rig.watch("--by", "process", "-m", "run_s", collector="proc")
+
+    truth = load.run()
+
+    watch.catch_up()
+    # A scan of /proc takes a while, so the last of the work may fall into one more interval.
+    reports = watch.catch_up()
+    assert_close(total(reports, "run_s", process=load.pid), truth.run_s, 0.05)
+    assert {row["quality"]["run_s"] for row in rows(reports, process=load.pid)} == {"estimated"}
+    (line,) = watch.stderr.read_text().splitlines()
+    assert REMEDY.search(line)
+
+
+def test_what_proc_cannot_tell_is_missing_and_not_zero(weak_rig):
+    weak_rig.spinner()
+
+    (row,) = weak_rig.stat("-d", "300ms", "-m", "run_s,wait_p99_s,wait_max_s")["rows"]
+
+    assert row["values"]["run_s"] > 0
+    for metric in ("wait_p99_s", "wait_max_s"):
+        assert row["values"][metric] is None
+        assert metric in row["quality"]
+
+
+def test_a_daemon_told_to_use_bpf_fails_with_the_remedy(weak_rig):
+    socket = weak_rig.directory / "refused.sock"
+
+    result = weak_rig.run("topotopd", "--collector", "bpf", "--socket", socket)
+
+    assert result.returncode == 1
+    assert REMEDY.search(result.stderr)
+    assert not socket.exists()

@@ -1,0 +1,86 @@
+"""Time is conserved: on each CPU, across groupings, and when the tables overflow."""
+
+import pytest
+
+from harness import assert_close, assert_time_is_conserved, keys, total
+from kernel import WAKEUP_SLACK_S, wait_until
+
+pytestmark = pytest.mark.usefixtures("root")
+
+CPU_TIME = ("--by", "pu", "-m", "run_s,idle_s,unattributed_s")
+ADDITIVE = ["run_s", "wait_s", "switches", "preemptions", "migrations", "page-faults"]
+GROUPINGS = ["pu", "core", "numa", "package", "cgroup", "process", "thread", "command", "user",
+             "core,cgroup", "pu,user,thread"]
+
+
+def start_mixed_load(rig, cpu, cgroup):
+    rig.spinner(cpu=cpu, cgroup=cgroup.child("spin"))
+    rig.workload("ping-pong", 600, cpu=cpu, cgroup=cgroup.child("storm")).release()
+    rig.workload("sleep", 100000, 0.0005, 0.002).release()
+    rig.workload("forks", 100000, rig.program("brief"), "sleep", 1, 0.001, 0.004, cgroup=cgroup).release()
+
+
+@pytest.mark.parametrize("loaded", [False, True], ids=["at-rest", "under-load"])
+def test_every_cpu_accounts_for_the_whole_interval(rig, cpu, cgroup, loaded):
+    if loaded:
+        start_mixed_load(rig, cpu, cgroup)
+
+    report = rig.stat("-d", "2s", *CPU_TIME)
+
+    assert report["health"]["collector"] == "bpf"
+    assert_time_is_conserved(report)
+    if loaded:
+        assert total(report, "idle_s", pu=cpu) < 0.005 * report["seconds"]
+
+
+def shared_interval(watches):
+    """One report from each watch, all of the same interval, or None while there is no such interval."""
+    by_start = [{report["start"]: report for report in watch.reports()} for watch in watches]
+    starts = set.intersection(*map(set, by_start))
+    return [reports[max(starts)] for reports in by_start] if starts else None
+
+
+@pytest.mark.parametrize("metrics, groupings", [
+    (ADDITIVE, GROUPINGS),
+    (["wait_s"], ["culprit-cgroup", "culprit-process", "cgroup,culprit-cgroup", "pu,thread,culprit-process"]),
+], ids=["work", "blame"])
+def test_every_grouping_sums_to_the_machine_total(rig, cpu, cgroup, metrics, groupings):
+    daemon = rig.daemon("--interval", "100ms")
+    start_mixed_load(rig, cpu, cgroup)
+    watches = [rig.watch("--socket", daemon.socket, "--by", by, "-m", ",".join(metrics), interval="100ms")
+               for by in ["machine", *groupings]]
+
+    machine, *grouped = wait_until(lambda: shared_interval(watches), "an interval that all have seen")
+
+    assert total(machine, "wait_s") > 0
+    for metric in metrics:
+        sums = {by: total(report, metric) for by, report in zip(groupings, grouped)}
+        # The margin is for rounding in the output.
+        assert sums == pytest.approx(dict.fromkeys(groupings, total(machine, metric)), abs=1e-5), metric
+
+
+@pytest.mark.parametrize("threads", [4096, 8], ids=["few-rows", "few-rows-and-threads"])
+def test_tiny_tables_keep_the_totals_and_say_so(rig, cpu, cgroup, threads):
+    loads = [rig.workload("sleep", 30, 0.001, 0.01, cpu=cpu, cgroup=cgroup) for _ in range(30)]
+    daemon = rig.daemon("--interval", "200ms", "--rows", 8, "--threads", threads)
+    watch = rig.watch("--socket", daemon.socket, "--by", "cgroup,thread", "-m", "run_s,wait_s,switches")
+    cpus = rig.job("--socket", daemon.socket, "-d", "2s", *CPU_TIME)
+
+    truths = [load.finish() for load in [load.release() for load in loads]]
+
+    reports = watch.catch_up()
+    slack = WAKEUP_SLACK_S * sum(truth.switches for truth in truths) + truths[0].steal_s
+    assert_close(total(reports, "run_s", cgroup=cgroup.path), sum(t.run_s for t in truths), 0.03, slack)
+    assert_close(total(reports, "switches", cgroup=cgroup.path), sum(t.switches for t in truths), 0.02)
+    assert_time_is_conserved(cpus.report())
+    assert "(other)" in keys(reports, "thread")
+
+    def health(name):
+        return sum(report["health"][name] for report in reports)
+
+    if threads < len(loads):
+        # An untracked thread has nowhere to keep the start of its wait.
+        assert health("untracked_switches") > 0
+    else:
+        assert health("merged_rows") > 0
+        assert_close(total(reports, "wait_s", cgroup=cgroup.path), sum(t.wait_s for t in truths), 0.05, slack)
