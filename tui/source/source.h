@@ -45,3 +45,9 @@ uint64_t source_deadline_ns(const struct source *source);
 
 /* The answer comes as a SOURCE_REPLY. */
 int source_request(struct source *source, struct request request);
+/* Logs the error of a reply or of SOURCE_CLOSED, and returns it as ERROR_USAGE or another errno. */
+int source_log_refusal(const struct reply *reply);
+
+/* Sleeps until the source needs attention, `other_fd` (or -1) is readable, or CLOCK_MONOTONIC is `until_ns`.
+ */
+int source_wait(const struct source *source, int other_fd, uint64_t until_ns);

@@ -1,0 +1,118 @@
+#include <fcntl.h>
+#include <locale.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/base/suggest.h"
+#include "tui/commands/stat.h"
+#include "tui/options.h"
+#include "tui/output/output.h"
+#include "tui/screens/dashboard.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+struct command {
+    const char *name;
+    const char *usage;
+    const char *help;
+    unsigned groups;
+    /* An exit status, or a negative errno that has been logged. */
+    int (*run)(const struct options *options);
+};
+
+static int overview_run(const struct options *options) {
+    if (isatty(STDOUT_FILENO))
+        return dashboard_run(options);
+
+    struct options by_cpu = *options;
+    by_cpu.grouping = (struct grouping){ 1, { { DIMENSION_LEVEL, HWLOC_OBJ_PU } } };
+    return stat_run(&by_cpu);
+}
+
+static const struct command overview = {
+    .usage = "[OPTION]...",
+    .help = "Show who runs where on the hardware, and who waits behind whom.\n"
+            "When the output is not a terminal, print one second as a table.",
+    .groups = OPTIONS_SOURCE | OPTIONS_FILTER,
+    .run = overview_run,
+};
+
+static const struct command commands[] = {
+    {
+        .name = "stat",
+        .usage = "stat [OPTION]... [-- COMMAND...]",
+        .help = "Print metrics for a span of time or for a command.",
+        .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_GROUPING |
+                  OPTIONS_METRICS | OPTIONS_OUTPUT,
+        .run = stat_run,
+    },
+};
+
+static int find_command(const char *name, const struct command **ret) {
+    struct suggestions nearest = { .typed = name };
+
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (strcasecmp(name, commands[i].name) == 0) {
+            *ret = &commands[i];
+            return 0;
+        }
+        suggestions_offer(&nearest, commands[i].name);
+    }
+    return log_error(ERROR_USAGE, "unknown command '%s'; nearest: %s (see --help)", name,
+                     suggestions_text(&nearest));
+}
+
+static int print_help(const struct command *command) {
+    printf("Usage: topotop %s\n%s\n", command->usage, command->help);
+    if (command == &overview) {
+        printf("\nCommands, each with its own --help:\n");
+        for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+            printf("  %-8s %s\n", commands[i].name, commands[i].help);
+    }
+    options_print_help(command->groups, stdout);
+    return output_flush(&(struct output){ .stream = stdout });
+}
+
+static int print_version(void) {
+    printf("topotop %s\n", TOPOTOP_VERSION);
+    return output_flush(&(struct output){ .stream = stdout });
+}
+
+/* Otherwise a socket could take the place of a closed stdout. Writes still fail, and exec closes them. */
+static void reserve_standard_fds(void) {
+    int fd = -1;
+    do
+        fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    closep(&fd);
+}
+
+static int run(int argc, char **argv) {
+    CLEANUP(options_release) struct options options = options_empty();
+    const struct command *command = &overview;
+    int named = argc > 1 && argv[1][0] != '-';
+
+    int r = named ? find_command(argv[1], &command) : 0;
+    if (r >= 0)
+        r = options_parse(&options, command->groups, argc - named, argv + named);
+    if (r < 0)
+        return r;
+    if (options.help)
+        return print_help(command);
+    return options.version ? print_version() : command->run(&options);
+}
+
+int main(int argc, char **argv) {
+    /* Only the character set: numbers are written the same way everywhere. */
+    setlocale(LC_CTYPE, "");
+    reserve_standard_fds();
+
+    int r = run(argc, argv);
+    if (r == ERROR_OUTPUT_CLOSED)
+        return EXIT_SUCCESS;
+    if (r == ERROR_USAGE)
+        return EXIT_USAGE;
+    return r < 0 ? EXIT_FAILURE : r;
+}

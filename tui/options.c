@@ -1,0 +1,327 @@
+#include "tui/options.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/base/cgroupfs.h"
+#include "lib/base/suggest.h"
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "tui/source/host.h"
+
+static const uint64_t interval_min_ns = 10 * NS_PER_MS;
+
+static int take_socket(struct options *options, const char *path) {
+    options->source.socket = path;
+    return 0;
+}
+
+static int take_event(struct options *options, const char *spec) {
+    TABLE_FOREACH(struct event_option, earlier, &options->source.events)
+        if (strcmp(earlier->spec, spec) == 0)
+            return 0;
+
+    struct event_option *event = table_append(&options->source.events, 1);
+    if (!event)
+        return -ENOMEM;
+    /* After a slash or a colon, an equals sign belongs to the event: cpu/event=0x3c/ or cycles:c=1. */
+    size_t alias_length = strcspn(spec, "=/:");
+    bool has_alias = spec[alias_length] == '=';
+    event->spec = strdup(spec);
+    event->name = has_alias ? strndup(spec, alias_length) : strdup(spec);
+    if (!event->spec || !event->name)
+        return -ENOMEM;
+    event->event = text_trim(has_alias ? event->spec + alias_length + 1 : event->spec);
+    text_trim(event->name);
+    if (!*event->name || !*event->event)
+        return log_error(ERROR_USAGE, "'%s' is not of the form [ALIAS=]EVENT", spec);
+    return 0;
+}
+
+static int take_cgroup(struct options *options, const char *path) {
+    char mount_point[PATH_MAX];
+    int r =
+        filter_add_cgroup(&options->filter, path, cgroupfs_mount_point(mount_point) < 0 ? NULL : mount_point);
+    return r < 0 && r != -ENOMEM ? log_error(ERROR_USAGE, "'%s' is not a cgroup's path", path) : r;
+}
+
+static int take_unit(struct options *options, const char *unit) {
+    int r = filter_add_unit(&options->filter, unit);
+    return r < 0 && r != -ENOMEM ? log_error(ERROR_USAGE, "'%s' is not a unit's name", unit) : r;
+}
+
+static int take_pid(struct options *options, const char *text) {
+    uint64_t pid = 0;
+    if (text_to_u64(text, INT_MAX, &pid) < 0 || pid == 0)
+        return log_error(ERROR_USAGE, "'%s' is not a process id", text);
+    return filter_add_pid(&options->filter, pid);
+}
+
+static int take_user(struct options *options, const char *name) {
+    uint64_t uid = 0;
+    int r = host_find_user(name, &uid);
+    return r < 0 ? r : filter_add_uid(&options->filter, uid);
+}
+
+static int take_cpus(struct options *options, const char *list) {
+    if (filter_add_cpus(&options->filter, list) < 0 || cpulist_next(&options->filter.cpus, 0) == CPUS_MAX)
+        return log_error(ERROR_USAGE, "'%s' is not a list of CPUs below %d, such as 0-3,8", list, CPUS_MAX);
+    return 0;
+}
+
+static int parse_length(const char *text, uint64_t *ret_ns) {
+    int r = duration_parse(text, ret_ns);
+    if (r == -ERANGE)
+        return log_error(ERROR_USAGE, "the duration '%s' is longer than 100 years", text);
+    if (r < 0 || *ret_ns == 0)
+        return log_error(ERROR_USAGE, "'%s' is not a duration above zero, such as 500ms, 2s or 10min", text);
+    return 0;
+}
+
+static int take_duration(struct options *options, const char *text) {
+    return parse_length(text, &options->span.duration_ns);
+}
+
+static int take_interval(struct options *options, const char *text) {
+    int r = parse_length(text, &options->interval_ns);
+    if (r >= 0 && options->interval_ns < interval_min_ns)
+        return log_error(ERROR_USAGE, "the interval '%s' is below the minimum of 10ms", text);
+    return r;
+}
+
+static int take_dimensions(struct options *options, const char *list) {
+    struct reason why = { "" };
+    return grouping_parse(&options->grouping, list, &why) < 0 ? log_error(ERROR_USAGE, "%s", why.text) : 0;
+}
+
+static int take_metric(struct options *options, const char *name) {
+    char **slot = table_append(&options->metrics, 1);
+    if (slot)
+        *slot = strdup(name);
+    return slot && *slot ? 0 : -ENOMEM;
+}
+
+static int take_format(struct options *options, const char *name) {
+    static const char *const names[FORMAT_COUNT] = { "table", "json", "csv" };
+
+    for (enum output_format format = 0; format < FORMAT_COUNT; format++) {
+        if (strcasecmp(name, names[format]) == 0) {
+            options->output.format = format;
+            return 0;
+        }
+    }
+    return log_error(ERROR_USAGE, "unknown format '%s'; the formats are table, json and csv", name);
+}
+
+static int take_output(struct options *options, const char *path) {
+    options->output.path = strcmp(path, "-") == 0 ? NULL : path;
+    return 0;
+}
+
+static int take_help(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->help = true;
+    return 0;
+}
+
+static int take_version(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->version = true;
+    return 0;
+}
+
+/* How an argument reaches take(). Only a verbatim one may be kept; the others are trimmed copies. */
+enum argument_form {
+    ARGUMENT_VERBATIM,
+    ARGUMENT_WORD,
+    ARGUMENT_LIST, /* one call for each item between commas */
+};
+
+struct option_spec {
+    unsigned group; /* 0 for an option of every command */
+    char letter;
+    const char *name;
+    const char *argument;
+    enum argument_form form;
+    /* Logs every error but -ENOMEM. */
+    int (*take)(struct options *options, const char *argument);
+    const char *help;
+};
+
+static const struct option_spec specs[] = {
+    { OPTIONS_SOURCE, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket, "use the daemon at this socket" },
+    { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
+      "also count these perf events" },
+    { OPTIONS_FILTER, 0, "cgroup", "PATH", ARGUMENT_WORD, take_cgroup, "only this subtree; may be a glob" },
+    { OPTIONS_FILTER, 0, "unit", "NAME,...", ARGUMENT_LIST, take_unit, "only these systemd units" },
+    { OPTIONS_FILTER, 0, "pid", "PID,...", ARGUMENT_LIST, take_pid, "only these processes" },
+    { OPTIONS_FILTER, 0, "user", "NAME,...", ARGUMENT_LIST, take_user, "only these users" },
+    { OPTIONS_FILTER, 0, "cpu", "LIST", ARGUMENT_WORD, take_cpus, "only these CPUs, such as 0-3,8" },
+    { OPTIONS_SPAN, 'd', "duration", "DURATION", ARGUMENT_WORD, take_duration,
+      "measure this long, such as 500ms or 10min" },
+    { OPTIONS_INTERVAL, 'i', "interval", "DURATION", ARGUMENT_WORD, take_interval,
+      "report this often (10ms or more)" },
+    { OPTIONS_GROUPING, 0, "by", "DIMENSION,...", ARGUMENT_WORD, take_dimensions,
+      "group by pu, core, l3, numa, cgroup, thread..." },
+    { OPTIONS_METRICS, 'm', "metrics", "METRIC,...", ARGUMENT_LIST, take_metric,
+      "show these, such as run_s,wait_s,switches" },
+    { OPTIONS_OUTPUT, 0, "format", "FORMAT", ARGUMENT_WORD, take_format, "table, json or csv" },
+    { OPTIONS_OUTPUT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output, "write to this file" },
+    { 0, 'h', "help", NULL, ARGUMENT_VERBATIM, take_help, "show this help" },
+    { 0, 'V', "version", NULL, ARGUMENT_VERBATIM, take_version, "show the version" },
+};
+
+static bool spec_applies(const struct option_spec *spec, unsigned groups) {
+    return spec->group == 0 || (spec->group & groups);
+}
+
+/* What getopt_long() returns for it. */
+static int spec_code(const struct option_spec *spec) {
+    return spec->letter ? spec->letter : UCHAR_MAX + 1 + (int)(spec - specs);
+}
+
+/* Cuts off the first item. A comma between two slashes belongs to an event: cpu/event=0x3c,umask=1/. */
+static char *next_item(char **rest) {
+    char *item = *rest;
+    bool between_slashes = false;
+
+    *rest = NULL;
+    for (char *c = item; *c && !*rest; c++) {
+        between_slashes ^= *c == '/';
+        if (*c == ',' && !between_slashes) {
+            *c = '\0';
+            *rest = c + 1;
+        }
+    }
+    return item;
+}
+
+static int take_argument(struct options *options, const struct option_spec *spec, const char *argument) {
+    if (spec->argument && argument[strspn(argument, ", \t\r\n")] == '\0')
+        return log_error(ERROR_USAGE, "--%s needs %s, but its argument is empty", spec->name, spec->argument);
+    if (spec->form == ARGUMENT_VERBATIM)
+        return spec->take(options, argument);
+
+    AUTO_FREE char *copy = strdup(argument);
+    if (!copy)
+        return -ENOMEM;
+    if (spec->form == ARGUMENT_WORD)
+        return spec->take(options, text_trim(copy));
+    for (char *rest = copy; rest;) {
+        const char *item = text_trim(next_item(&rest));
+        int r = *item ? spec->take(options, item) : 0;
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int refuse_option(const char *word, unsigned groups) {
+    char typed[SUGGEST_NAME_SIZE];
+    struct suggestions nearest = { .typed = typed };
+
+    snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+    for (const struct option_spec *spec = specs; spec < specs + ARRAY_SIZE(specs); spec++) {
+        char name[SUGGEST_NAME_SIZE];
+        snprintf(name, sizeof(name), "--%s", spec->name);
+        bool meant = strcmp(typed, name) == 0 || (spec->letter && typed[1] == spec->letter);
+        if (meant && !spec_applies(spec, groups))
+            return log_error(ERROR_USAGE, "'%s' belongs to another command; see 'topotop --help'", typed);
+        if (meant && !spec->argument)
+            return log_error(ERROR_USAGE, "%s takes no argument", name);
+        if (spec_applies(spec, groups))
+            suggestions_offer(&nearest, name);
+    }
+    return log_error(ERROR_USAGE, "unknown option '%s'; nearest: %s", typed, suggestions_text(&nearest));
+}
+
+static int take_option(struct options *options, unsigned groups, int code, const char *word) {
+    for (const struct option_spec *spec = specs; spec < specs + ARRAY_SIZE(specs); spec++) {
+        if (code == ':' && optopt == spec_code(spec))
+            return log_error(ERROR_USAGE, "%s needs %s", word, spec->argument);
+        if (code == spec_code(spec)) {
+            int r = take_argument(options, spec, optarg);
+            return r == -ENOMEM ? log_errno(r, "cannot read the options") : r;
+        }
+    }
+    return refuse_option(word, groups);
+}
+
+/* `words` are those that are left after the options, with the "--" if there was one. */
+static int take_command(struct options *options, unsigned groups, char **words) {
+    if (!words[0])
+        return 0;
+    if (!(groups & OPTIONS_SPAN))
+        return log_error(ERROR_USAGE, "unexpected argument '%s'; a command such as 'stat' comes first",
+                         words[0]);
+    if (strcmp(words[0], "--") != 0)
+        return log_error(ERROR_USAGE, "unexpected argument '%s'; to measure a command, put -- before it",
+                         words[0]);
+    if (!words[1])
+        return log_error(ERROR_USAGE, "-- needs a command to measure");
+    options->span.command = words + 1;
+    return 0;
+}
+
+int options_parse(struct options *options, unsigned groups, int argc, char **argv) {
+    struct option names[ARRAY_SIZE(specs) + 1] = { 0 };
+    char letters[2 * ARRAY_SIZE(specs) + 3] = "+:";
+    size_t name_count = 0;
+    size_t letter_count = strlen(letters);
+
+    for (const struct option_spec *spec = specs; spec < specs + ARRAY_SIZE(specs); spec++) {
+        if (!spec_applies(spec, groups))
+            continue;
+        names[name_count++] = (struct option){ spec->name, spec->argument ? required_argument : no_argument,
+                                               NULL, spec_code(spec) };
+        if (spec->letter)
+            letters[letter_count++] = spec->letter;
+        if (spec->letter && spec->argument)
+            letters[letter_count++] = ':';
+    }
+
+    int position = 1;
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1; position = optind) {
+        int r = take_option(options, groups, code, argv[position]);
+        if (r < 0 || options->help || options->version)
+            return r;
+    }
+    int r = take_command(options, groups, argv + position);
+    return r < 0 ? r : host_check_filter(&options->filter);
+}
+
+void options_print_help(unsigned groups, FILE *stream) {
+    fputs("\nOptions:\n", stream);
+    for (const struct option_spec *spec = specs; spec < specs + ARRAY_SIZE(specs); spec++) {
+        char letter[] = { '-', spec->letter, ',', '\0' };
+        char synopsis[64];
+        snprintf(synopsis, sizeof(synopsis), "--%s %s", spec->name, spec->argument ? spec->argument : "");
+        if (spec_applies(spec, groups))
+            fprintf(stream, "  %3s %-26s %s\n", spec->letter ? letter : "", synopsis, spec->help);
+    }
+    if (groups & OPTIONS_SPAN)
+        fprintf(stream, "      %-26s %s\n", "-- COMMAND...", "measure a command and its descendants");
+}
+
+struct options options_empty(void) {
+    return (struct options){
+        .source.events = ARRAY_OF(struct event_option),
+        .filter = filter_empty(),
+        .metrics = ARRAY_OF(char *),
+    };
+}
+
+void options_release(struct options *options) {
+    TABLE_FOREACH(struct event_option, event, &options->source.events) {
+        free(event->spec);
+        free(event->name);
+    }
+    table_release(&options->source.events);
+    TABLE_FOREACH(char *, name, &options->metrics)
+        free(*name);
+    table_release(&options->metrics);
+    filter_release(&options->filter);
+}

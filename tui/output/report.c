@@ -1,0 +1,140 @@
+#include "tui/output/report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "lib/base/time.h"
+
+/* Less unattributed time than this share of all CPU time is not worth a warning. */
+static const double unattributed_tolerance = 0.005;
+
+const struct health_field health_fields[HEALTH_COUNT] = {
+    [HEALTH_MERGED_ROWS] = { "merged_rows", "charges went to \"other\" rows because a table was full" },
+    [HEALTH_MERGED_DETAILS] = { "merged_details",
+                                "blame, histogram or move entries lost detail because a table was full" },
+    [HEALTH_UNTRACKED_SWITCHES] = { "untracked_switches",
+                                    "switches went to threads beyond the thread table; their waits are "
+                                    "unknown" },
+    [HEALTH_MISSED_SWITCHES] = { "missed_switches", "switches were not seen" },
+    [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads failed" },
+    [HEALTH_DROPPED_FRAMES] = { "dropped_frames",
+                                "frames were dropped because they were not read in time; their time is left "
+                                "out" },
+    [HEALTH_DAEMON_CPU_NS] = { "daemon_cpu_s", NULL },
+};
+
+bool value_is_count(struct value value, const struct metric *metric) {
+    return metric->unit == UNIT_COUNT && fabs(value.number) < 0x1p63;
+}
+
+static bool is_idle_task(const struct query *query, size_t group) {
+    const struct grouping *grouping = query_grouping(query);
+
+    for (size_t i = 0; i < grouping->count; i++) {
+        struct key key = query_key(query, group, i);
+        if (!dimension_is_culprit(grouping->dimensions[i]) && key.type == KEY_NONE && key.name &&
+            strcmp(key.name, "(idle)") == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_additive(const struct metric *metric) {
+    if (metric->series)
+        return metric->series->kind == SERIES_COUNTER;
+    if (strcmp(metric->name, "seconds") == 0 || strcmp(metric->name, "available_s") == 0)
+        return false;
+    return metric->unit == UNIT_COUNT || metric->unit == UNIT_SECONDS;
+}
+
+static bool adds_to_a_total(const struct report *report, size_t group) {
+    TABLE_FOREACH(struct column, column, report->columns) {
+        struct value value = metric_value(&column->metric, report->query, group);
+        if (is_additive(&column->metric) && value_present(value) && value.number != 0)
+            return true;
+    }
+    return false;
+}
+
+static int compare_keys(struct key a, struct key b) {
+    if (a.type != b.type)
+        return a.type > b.type ? -1 : 1;
+    if (a.type == KEY_TEXT)
+        return strcmp(a.text, b.text);
+    return a.type == KEY_NUMBER ? (a.number > b.number) - (a.number < b.number) : 0;
+}
+
+static int compare_groups(const struct query *query, size_t a, size_t b, bool by_place) {
+    const struct grouping *grouping = query_grouping(query);
+    int order = 0;
+
+    for (size_t i = 0; i < grouping->count && order == 0; i++)
+        if (dimension_is_place(grouping->dimensions[i]) == by_place)
+            order = compare_keys(query_key(query, a, i), query_key(query, b, i));
+    return order;
+}
+
+static int compare_descending(struct value a, struct value b) {
+    if (!value_present(a) || !value_present(b))
+        return value_present(b) - value_present(a);
+    return (a.number < b.number) - (a.number > b.number);
+}
+
+static int compare_rows(const void *left, const void *right, void *context) {
+    const struct report *report = context;
+    const struct report_row *a = left;
+    const struct report_row *b = right;
+
+    int order = compare_groups(report->query, a->group, b->group, true);
+    if (order == 0)
+        order = compare_descending(a->first, b->first);
+    return order != 0 ? order : compare_groups(report->query, a->group, b->group, false);
+}
+
+int report_sort_rows(struct report *report) {
+    const struct column *first = table_first(report->columns);
+
+    table_truncate(&report->rows, 0);
+    for (size_t group = 0; group < query_group_count(report->query); group++) {
+        if (is_idle_task(report->query, group) && !adds_to_a_total(report, group))
+            continue;
+        struct report_row *row = table_append(&report->rows, 1);
+        if (!row)
+            return -ENOMEM;
+        *row = (struct report_row){ group, metric_value(&first->metric, report->query, group) };
+    }
+    table_sort(&report->rows, compare_rows, report);
+    return 0;
+}
+
+uint64_t report_unattributed_ns(const struct report *report) {
+    uint64_t sum_ns = 0;
+
+    TABLE_FOREACH(struct work_row, work, &report->frame->work)
+        if (frame_thread(report->frame, work->thread)->kind == THREAD_UNATTRIBUTED)
+            sum_ns += work->run_ns;
+    return sum_ns;
+}
+
+void report_warnings(const struct report *report, void (*say)(const char *sentence, void *context),
+                     void *context) {
+    const struct frame *frame = report->frame;
+    double unattributed_s = ns_to_seconds(report_unattributed_ns(report));
+    char sentence[256];
+
+    for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
+        if (health_fields[i].warning && frame->health[i]) {
+            snprintf(sentence, sizeof(sentence), "%" PRIu64 " %s", frame->health[i],
+                     health_fields[i].warning);
+            say(sentence, context);
+        }
+    }
+    if (unattributed_s >
+        unattributed_tolerance * ns_to_seconds(frame->covered_ns) * (double)frame->cpus.count) {
+        snprintf(sentence, sizeof(sentence), "%.3gs of the machine's CPU time could not be traced to a task",
+                 unattributed_s);
+        say(sentence, context);
+    }
+}

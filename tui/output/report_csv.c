@@ -1,0 +1,62 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "lib/base/time.h"
+#include "tui/output/csv.h"
+#include "tui/output/report.h"
+#include "tui/output/units.h"
+
+static void print_header(struct csv *csv, const struct report *report) {
+    const struct grouping *grouping = query_grouping(report->query);
+
+    csv_text(csv, "start");
+    csv_text(csv, "seconds");
+    for (size_t i = 0; i < grouping->count; i++)
+        csv_text(csv, dimension_name(grouping->dimensions[i]));
+    TABLE_FOREACH(struct column, column, report->columns)
+        csv_text(csv, column->name);
+    csv_end_row(csv);
+}
+
+static void print_key(struct csv *csv, struct key key, struct dimension dimension) {
+    if (key.type != KEY_NUMBER)
+        csv_text(csv, key.type == KEY_TEXT ? key.text : "");
+    else if (dimension.kind == DIMENSION_USER)
+        csv_text(csv, user_name(key.number));
+    else
+        csv_number(csv, "%" PRIu64, key.number);
+}
+
+static void print_value(struct csv *csv, struct value value, const struct metric *metric) {
+    if (!value_present(value))
+        csv_text(csv, "");
+    else if (value_is_count(value, metric))
+        csv_number(csv, "%lld", llround(value.number));
+    else
+        csv_number(csv, "%.15g", value.number);
+}
+
+/* CSV has no place for warnings. */
+static void log_warning(const char *sentence, void *context) {
+    (void)context;
+    log_notice("%s", sentence);
+}
+
+int report_print_csv(const struct report *report, FILE *stream) {
+    const struct grouping *grouping = query_grouping(report->query);
+    struct csv csv = { .stream = stream };
+
+    if (report->number == 0)
+        print_header(&csv, report);
+    TABLE_FOREACH(struct report_row, row, &report->rows) {
+        csv_number(&csv, "%.15g", ns_to_seconds(report->frame->wall_start_ns));
+        csv_number(&csv, "%.15g", ns_to_seconds(report->frame->covered_ns));
+        for (size_t i = 0; i < grouping->count; i++)
+            print_key(&csv, query_key(report->query, row->group, i), grouping->dimensions[i]);
+        TABLE_FOREACH(struct column, column, report->columns)
+            print_value(&csv, metric_value(&column->metric, report->query, row->group), &column->metric);
+        csv_end_row(&csv);
+    }
+    report_warnings(report, log_warning, NULL);
+    return 0;
+}

@@ -1,0 +1,109 @@
+#include <errno.h>
+#include <math.h>
+
+#include "lib/base/time.h"
+#include "tui/output/json.h"
+#include "tui/output/report.h"
+#include "tui/output/units.h"
+
+/* Jansson's setters return -1 when given NULL, so failures are gathered with | and checked once. */
+
+static json_t *key_to_json(struct key key, struct dimension dimension) {
+    if (key.type == KEY_NONE)
+        return json_null();
+    if (key.type == KEY_TEXT)
+        return json_text(key.text);
+    return dimension.kind == DIMENSION_USER ? json_text(user_name(key.number))
+                                            : json_integer((json_int_t)key.number);
+}
+
+static int put_keys(json_t *row, const struct query *query, size_t group) {
+    const struct grouping *grouping = query_grouping(query);
+    json_auto_t *keys = json_object();
+    const char *name = NULL;
+    const char *culprit_name = NULL;
+    int failed = json_object_set(row, "key", keys);
+
+    for (size_t i = 0; i < grouping->count; i++) {
+        struct dimension dimension = grouping->dimensions[i];
+        struct key key = query_key(query, group, i);
+
+        failed |= json_put(keys, dimension_name(dimension), key_to_json(key, dimension));
+        if (dimension.kind == DIMENSION_CULPRIT_PROCESS)
+            culprit_name = key.name;
+        else if (key.name && !dimension_is_culprit(dimension) &&
+                 (!name || dimension.kind == DIMENSION_THREAD))
+            name = key.name;
+    }
+    if (name)
+        failed |= json_put(row, "name", json_text(name));
+    if (culprit_name)
+        failed |= json_put(row, "culprit_name", json_text(culprit_name));
+    return failed;
+}
+
+static json_t *value_to_json(struct value value, const struct metric *metric) {
+    if (!value_present(value))
+        return json_null();
+    return value_is_count(value, metric) ? json_integer(llround(value.number)) : json_real(value.number);
+}
+
+static int put_values(json_t *row, const struct report *report, size_t group) {
+    json_auto_t *values = json_object();
+    json_auto_t *qualities = json_object();
+    json_auto_t *coverages = json_object();
+    int failed = json_object_set(row, "values", values) | json_object_set(row, "quality", qualities);
+
+    TABLE_FOREACH(struct column, column, report->columns) {
+        struct value value = metric_value(&column->metric, report->query, group);
+        struct value coverage = metric_coverage(&column->metric, report->query, group);
+
+        failed |= json_put(values, column->name, value_to_json(value, &column->metric));
+        if (value.quality != QUALITY_EXACT)
+            failed |= json_put(qualities, column->name, json_string(quality_name(value.quality)));
+        if (value_present(coverage) && coverage.number < 1)
+            failed |= json_put(coverages, column->name, json_real(coverage.number));
+    }
+    if (json_object_size(coverages) > 0)
+        failed |= json_object_set(row, "coverage", coverages);
+    return failed;
+}
+
+static int put_rows(json_t *line, const struct report *report) {
+    json_auto_t *rows = json_array();
+    int failed = json_object_set(line, "rows", rows);
+
+    TABLE_FOREACH(struct report_row, row, &report->rows) {
+        json_auto_t *object = json_object();
+        failed |= put_keys(object, report->query, row->group);
+        failed |= put_values(object, report, row->group);
+        failed |= json_array_append(rows, object);
+    }
+    return failed;
+}
+
+static int put_health(json_t *line, const struct report *report) {
+    json_auto_t *health = json_object();
+    int failed = json_object_set(line, "health", health);
+
+    failed |= json_put(health, "collector", json_string(collector_name(report->epoch->collector)));
+    failed |= json_put(health, "unattributed_s", json_real(ns_to_seconds(report_unattributed_ns(report))));
+    for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
+        uint64_t amount = report->frame->health[i];
+        failed |= json_put(health, health_fields[i].name,
+                           health_fields[i].warning ? json_integer((json_int_t)amount)
+                                                    : json_real(ns_to_seconds(amount)));
+    }
+    if (*report->epoch->notice)
+        failed |= json_put(health, "notice", json_text(report->epoch->notice));
+    return failed;
+}
+
+int report_print_json(const struct report *report, FILE *stream) {
+    json_auto_t *line = json_pack("{sf sf}", "start", ns_to_seconds(report->frame->wall_start_ns), "seconds",
+                                  ns_to_seconds(report->frame->covered_ns));
+
+    if (!line || put_rows(line, report) != 0 || put_health(line, report) != 0)
+        return -ENOMEM;
+    return json_print_line(line, stream);
+}

@@ -1,0 +1,103 @@
+#include <string.h>
+
+#include "lib/base/time.h"
+#include "tui/output/grid.h"
+#include "tui/output/report.h"
+#include "tui/output/units.h"
+
+static void print_heading(const struct report *report, FILE *stream) {
+    time_t start = (time_t)(report->frame->wall_start_ns / NS_PER_S);
+    struct tm local = { 0 };
+    char when[64];
+    char host[256];
+
+    localtime_r(&start, &local);
+    strftime(when, sizeof(when), "%F %T", &local);
+    fprintf(stream, "%s%s  %s  %.3fs  collector: %s\n", report->number ? "\n" : "",
+            text_escape(report->epoch->host, terminal_text_target(), host, sizeof(host)), when,
+            ns_to_seconds(report->frame->covered_ns), collector_name(report->epoch->collector));
+}
+
+/* Every cell of a metric ends in a mark or a blank, which keeps the digits in line. */
+static void add_marked(struct grid *grid, const char *text, char mark) {
+    char cell[KEY_TEXT_SIZE];
+    snprintf(cell, sizeof(cell), "%s%c", text, mark ? mark : ' ');
+    grid_add(grid, ALIGN_RIGHT, cell);
+}
+
+static void add_header(struct grid *grid, const struct report *report) {
+    const struct grouping *grouping = query_grouping(report->query);
+
+    for (size_t i = 0; i < grouping->count; i++)
+        grid_add(grid, ALIGN_LEFT, dimension_name(grouping->dimensions[i]));
+    TABLE_FOREACH(struct column, column, report->columns)
+        add_marked(grid, column->name, '\0');
+}
+
+/* Returns the qualities in the row, as a set of bits. */
+static unsigned add_row(struct grid *grid, const struct report *report, size_t group) {
+    const struct grouping *grouping = query_grouping(report->query);
+    char text[KEY_TEXT_SIZE];
+    unsigned qualities = 0;
+
+    for (size_t i = 0; i < grouping->count; i++) {
+        struct key key = query_key(report->query, group, i);
+        grid_add(grid, ALIGN_LEFT,
+                 key_label(key, grouping->dimensions[i], TEXT_TERMINAL, text, sizeof(text)));
+    }
+    TABLE_FOREACH(struct column, column, report->columns) {
+        struct value value = metric_value(&column->metric, report->query, group);
+        add_marked(grid, value_format(value, &column->metric, text, sizeof(text)),
+                   quality_mark(value.quality));
+        qualities |= 1U << value.quality;
+    }
+    return qualities;
+}
+
+static bool column_has(const struct report *report, const struct column *column, enum quality quality) {
+    TABLE_FOREACH(struct report_row, row, &report->rows)
+        if (metric_value(&column->metric, report->query, row->group).quality == quality)
+            return true;
+    return false;
+}
+
+/* Missing values all look alike, so their line names the columns that it is about. */
+static void print_legend_line(const struct report *report, enum quality quality, FILE *stream) {
+    char name[KEY_TEXT_SIZE];
+    const char *separator = " (";
+
+    fprintf(stream, "%c %s", quality_mark(quality) ? quality_mark(quality) : '-', quality_name(quality));
+    TABLE_FOREACH(struct column, column, report->columns) {
+        if (!quality_mark(quality) && column_has(report, column, quality)) {
+            fprintf(stream, "%s%s", separator,
+                    text_escape(column->name, terminal_text_target(), name, sizeof(name)));
+            separator = ", ";
+        }
+    }
+    fprintf(stream, "%s: %s\n", quality_mark(quality) ? "" : ")", quality_help(quality));
+}
+
+static void print_warning(const char *sentence, void *stream) {
+    fprintf(stream, "warning: %s\n", sentence);
+}
+
+int report_print_table(const struct report *report, FILE *stream) {
+    size_t columns = query_grouping(report->query)->count + report->columns->count;
+    CLEANUP(grid_release) struct grid grid = grid_empty(columns);
+    unsigned qualities = 0;
+
+    add_header(&grid, report);
+    TABLE_FOREACH(struct report_row, row, &report->rows)
+        qualities |= add_row(&grid, report, row->group);
+    print_heading(report, stream);
+    int r = grid_print(&grid, stream);
+    if (r < 0)
+        return r;
+    if (report->rows.count == 0)
+        fputs("(nothing that was selected ran or waited)\n", stream);
+    for (enum quality quality = QUALITY_EXACT + 1; quality <= QUALITY_UNSUPPORTED; quality++)
+        if (qualities >> quality & 1)
+            print_legend_line(report, quality, stream);
+    report_warnings(report, print_warning, stream);
+    return 0;
+}

@@ -1,0 +1,94 @@
+#include "tui/source/private.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "lib/base/time.h"
+
+#define DAEMON_FD 3
+#define QUOTE(number) #number
+#define AS_TEXT(macro) QUOTE(macro)
+
+static const uint64_t exit_patience_ns = 5 * NS_PER_S;
+
+static int find_program(char out[PATH_MAX]) {
+    char self[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+        return -errno;
+    return snprintf(out, PATH_MAX, "%s/topotopd", dirname(self)) < PATH_MAX ? 0 : -ENAMETOOLONG;
+}
+
+static int spawn(const char **argv, int socket_fd, pid_t *ret_pid) {
+    CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t files = { 0 };
+    CLEANUP(posix_spawnattr_destroy) posix_spawnattr_t attributes = { 0 };
+
+    /* Its own process group keeps Ctrl-C from it, so that it can still deliver the last frame. */
+    if (posix_spawn_file_actions_init(&files) != 0 || posix_spawnattr_init(&attributes) != 0 ||
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP) != 0 ||
+        posix_spawn_file_actions_adddup2(&files, socket_fd, DAEMON_FD) != 0 ||
+        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0) != 0 ||
+        posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) != 0)
+        return -ENOMEM;
+    return -posix_spawn(ret_pid, argv[0], &files, &attributes, (char *const *)argv, environ);
+}
+
+static int spawn_with_options(const char *program, const struct options *options, int socket_fd,
+                              pid_t *ret_pid) {
+    AUTO_FREE const char **argv = calloc(2 * options->source.events.count + 6, sizeof(*argv));
+    char interval[32];
+    size_t count = 0;
+
+    if (!argv)
+        return -ENOMEM;
+    argv[count++] = program;
+    argv[count++] = "--private-fd";
+    argv[count++] = AS_TEXT(DAEMON_FD);
+    if (options->interval_ns && options->interval_ns < NS_PER_S) {
+        snprintf(interval, sizeof(interval), "%" PRIu64 "us", options->interval_ns / NS_PER_US);
+        argv[count++] = "--interval";
+        argv[count++] = interval;
+    }
+    TABLE_FOREACH(struct event_option, event, &options->source.events) {
+        argv[count++] = "-e";
+        argv[count++] = event->spec;
+    }
+    return spawn(argv, socket_fd, ret_pid);
+}
+
+int private_daemon_start(const struct options *options, int *ret_fd, pid_t *ret_pid) {
+    char program[PATH_MAX];
+    int ends[2];
+
+    int r = find_program(program);
+    if (r < 0)
+        return log_errno(r, "cannot locate topotopd through /proc/self/exe");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
+        return log_errno(-errno, "cannot make a socket for topotopd");
+    AUTO_CLOSE int ours = ends[0];
+    AUTO_CLOSE int theirs = ends[1];
+
+    r = spawn_with_options(program, options, theirs, ret_pid);
+    if (r < 0)
+        return log_errno(r, "cannot start %s, which belongs beside topotop", program);
+    *ret_fd = take_fd(&ours);
+    return 0;
+}
+
+void private_daemon_reap(pid_t pid) {
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + exit_patience_ns;
+
+    while (waitpid(pid, NULL, WNOHANG) == 0) {
+        if (clock_ns(CLOCK_MONOTONIC) >= deadline_ns) {
+            kill(pid, SIGKILL);
+            return;
+        }
+        usleep(2000);
+    }
+}

@@ -1,0 +1,10 @@
+/* A topotopd that serves this process alone, and exits when its socket closes. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "tui/options.h"
+
+int private_daemon_start(const struct options *options, int *ret_fd, pid_t *ret_pid);
+/* Call it after closing the socket. Kills a daemon that does not go by itself. */
+void private_daemon_reap(pid_t pid);

@@ -1,0 +1,308 @@
+#include "tui/source/source.h"
+
+#include <poll.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "lib/base/time.h"
+#include "lib/store/codec.h"
+#include "tui/source/private.h"
+
+/* How long past its time the daemon may stay silent. A private one has BPF programs to load first. */
+static const uint64_t patience_ns = 10 * NS_PER_S;
+static const uint64_t start_patience_ns = 60 * NS_PER_S;
+
+struct source {
+    int fd;
+    pid_t private_pid; /* or 0 */
+    struct stream_reader *reader;
+    struct epoch *epoch;
+    struct frame *frame;
+    bool has_sequence;
+    uint64_t sequence;
+    unsigned unanswered;
+    uint64_t heard_ns; /* of the last bytes, or of the request that now awaits an answer */
+    bool closed;
+    struct reply farewell;
+};
+
+void source_free(struct source *source) {
+    if (!source)
+        return;
+    /* A child that was forked meanwhile may hold a copy of the descriptor. */
+    if (source->fd >= 0)
+        shutdown(source->fd, SHUT_RDWR);
+    closep(&source->fd);
+    if (source->private_pid)
+        private_daemon_reap(source->private_pid);
+    stream_reader_free(source->reader);
+    epoch_free(source->epoch);
+    frame_free(source->frame);
+    free(source);
+}
+
+const struct epoch *source_epoch(const struct source *source) {
+    return source->epoch;
+}
+
+int source_fd(const struct source *source) {
+    return source->fd;
+}
+
+uint64_t source_deadline_ns(const struct source *source) {
+    if (!source->epoch)
+        return source->heard_ns + (source->private_pid ? start_patience_ns : patience_ns);
+    return source->heard_ns + patience_ns + (source->unanswered ? 0 : source->epoch->interval_ns);
+}
+
+/* Our few small records always fit in the socket's buffer, unless the daemon has stopped reading. */
+static int send_bytes(const struct source *source, const struct table *bytes) {
+    ssize_t sent = send(source->fd, bytes->rows, bytes->count, MSG_NOSIGNAL);
+    /* A daemon that has gone may have left its reason, which source_next() will find. */
+    if (sent < 0)
+        return errno == EPIPE || errno == ECONNRESET ? 0 : -errno;
+    return (size_t)sent == bytes->count ? 0 : -ENOBUFS;
+}
+
+int source_request(struct source *source, struct request request) {
+    CLEANUP(table_release) struct table bytes = ARRAY_OF(char);
+
+    int r = request_encode(&request, &bytes);
+    if (r >= 0)
+        r = send_bytes(source, &bytes);
+    if (r < 0)
+        return log_errno(r, "cannot send a request to topotopd");
+    if (source->unanswered++ == 0)
+        source->heard_ns = clock_ns(CLOCK_MONOTONIC);
+    return 0;
+}
+
+static int take_epoch(struct source *source, const struct record *record, struct source_event *event) {
+    struct epoch *epoch = NULL;
+
+    int r = epoch_decode(record, &epoch);
+    if (r < 0)
+        return r;
+    epoch_free(source->epoch);
+    source->epoch = epoch;
+    event->kind = SOURCE_EPOCH;
+    return 0;
+}
+
+static int take_frame(struct source *source, const struct record *record, struct source_event *event) {
+    struct frame *frame = source->frame;
+
+    int r = source->epoch ? frame_decode(record, source->epoch, frame) : -EBADMSG;
+    if (r < 0)
+        return r;
+    if (source->has_sequence)
+        frame->health[HEALTH_DROPPED_FRAMES] += saturating_sub(frame->sequence, source->sequence + 1);
+    source->has_sequence = true;
+    source->sequence = frame->sequence;
+    event->kind = SOURCE_FRAME;
+    event->frame = frame;
+    return 0;
+}
+
+static int take_reply(struct source *source, const struct record *record, struct source_event *event) {
+    int r = reply_decode(record, &event->reply);
+    if (r < 0)
+        return r;
+    if (event->reply.kind == 0) {
+        source->closed = true;
+        source->farewell = event->reply;
+        return 0;
+    }
+    if (source->unanswered == 0)
+        return -EBADMSG;
+    source->unanswered--;
+    event->kind = SOURCE_REPLY;
+    return 0;
+}
+
+static int take_record(struct source *source, const struct record *record, struct source_event *event) {
+    switch (record->type) {
+    case RECORD_EPOCH:
+        return take_epoch(source, record, event);
+    case RECORD_FRAME:
+        return take_frame(source, record, event);
+    case RECORD_REPLY:
+        return take_reply(source, record, event);
+    default:
+        return 0;
+    }
+}
+
+/* Takes one record, or else reads once. -EAGAIN when there is nothing to read. */
+static int advance(struct source *source, struct source_event *event) {
+    struct record record;
+
+    int r = stream_reader_next(source->reader, &record);
+    if (r != 0)
+        return r < 0 ? r : take_record(source, &record, event);
+    r = stream_reader_fill(source->reader, source->fd);
+    if (r > 0)
+        source->heard_ns = clock_ns(CLOCK_MONOTONIC);
+    source->closed = r == 0 || r == -ECONNRESET;
+    return source->closed ? 0 : r;
+}
+
+static int log_read_error(const struct source *source, int error) {
+    if (error == -EPROTONOSUPPORT)
+        return log_error(error,
+                         "topotopd speaks version %u of the protocol and topotop version %d; "
+                         "use both from one release, and restart the daemon after an upgrade",
+                         stream_reader_version(source->reader), STREAM_VERSION);
+    return log_error(error, "cannot read from topotopd: %s", stream_strerror(error));
+}
+
+int source_next(struct source *source, struct source_event *ret) {
+    /* Read before the socket, so that a time spent suspended is not held against the daemon. */
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    int r = 0;
+
+    *ret = (struct source_event){ .kind = SOURCE_IDLE };
+    while (r >= 0 && ret->kind == SOURCE_IDLE && !source->closed)
+        r = advance(source, ret);
+    if (source->closed) {
+        *ret = (struct source_event){ .kind = SOURCE_CLOSED, .reply = source->farewell };
+        if (!*ret->reply.error.text)
+            reason_set(&ret->reply.error, 0, "topotopd closed the connection");
+        return 0;
+    }
+    if (r != -EAGAIN)
+        return r < 0 ? log_read_error(source, r) : 0;
+    if (now_ns >= source_deadline_ns(source))
+        return log_error(-ETIMEDOUT, "topotopd has not answered for %.0f seconds; is it stopped or starved?",
+                         ns_to_seconds(now_ns - source->heard_ns));
+    return 0;
+}
+
+int source_wait(const struct source *source, int other_fd, uint64_t until_ns) {
+    struct pollfd fds[] = { { .fd = source->fd, .events = POLLIN }, { .fd = other_fd, .events = POLLIN } };
+    uint64_t deadline_ns = source_deadline_ns(source);
+    uint64_t left_ns =
+        saturating_sub(until_ns < deadline_ns ? until_ns : deadline_ns, clock_ns(CLOCK_MONOTONIC));
+    struct timespec timeout = { (time_t)(left_ns / NS_PER_S), (long)(left_ns % NS_PER_S) };
+
+    if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
+        return log_errno(-errno, "cannot wait for topotopd");
+    return 0;
+}
+
+int source_log_refusal(const struct reply *reply) {
+    return log_error(reply->wrong_usage ? ERROR_USAGE : -ECONNABORTED, "%s", reply->error.text);
+}
+
+static int shake_hands(struct source *source) {
+    CLEANUP(table_release) struct table header = ARRAY_OF(char);
+
+    int r = stream_put_header(&header);
+    if (r >= 0)
+        r = send_bytes(source, &header);
+    if (r < 0)
+        return log_errno(r, "cannot greet topotopd");
+    source->heard_ns = clock_ns(CLOCK_MONOTONIC);
+    while (r >= 0 && !source->epoch) {
+        struct source_event event;
+        r = source_next(source, &event);
+        if (r >= 0 && event.kind == SOURCE_CLOSED)
+            r = source_log_refusal(&event.reply);
+        else if (r >= 0 && event.kind == SOURCE_IDLE)
+            r = source_wait(source, -1, UINT64_MAX);
+    }
+    return r;
+}
+
+static int source_new(struct source **ret) {
+    CLEANUP(source_freep) struct source *source = calloc(1, sizeof(*source));
+    if (source)
+        source->fd = -1;
+    if (!source || stream_reader_new(RECORD_MAX, &source->reader) < 0 || frame_new(&source->frame) < 0) {
+        log_errno(-ENOMEM, "cannot connect to topotopd");
+        return -ENOMEM;
+    }
+    *ret = TAKE(source);
+    return 0;
+}
+
+static int connect_to(struct source *source, const char *path) {
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+    if (strlen(path) >= sizeof(address.sun_path))
+        return access(path, F_OK) < 0 ? -errno : -ENAMETOOLONG;
+    memcpy(address.sun_path, path, strlen(path));
+    source->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (source->fd < 0 || connect(source->fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
+        return -errno;
+    return 0;
+}
+
+static bool collects_enough(const struct epoch *epoch, const struct options *options) {
+    TABLE_FOREACH(struct event_option, event, &options->source.events) {
+        const struct series *series = epoch_find_series(epoch, event->name);
+        if (!series || strcasecmp(series->event, event->event) != 0) {
+            log_notice("the running daemon does not count %s; starting a private one", event->spec);
+            return false;
+        }
+    }
+    if (options->interval_ns && options->interval_ns < epoch->interval_ns) {
+        log_notice("the running daemon's interval is %gs; starting a private one",
+                   ns_to_seconds(epoch->interval_ns));
+        return false;
+    }
+    return true;
+}
+
+static const char *socket_path(const struct source_options *options) {
+    const char *from_environment = getenv("TOPOTOP_SOCKET");
+    if (options->socket)
+        return options->socket;
+    return from_environment && *from_environment ? from_environment : SOCKET_PATH_DEFAULT;
+}
+
+/* 1 with a source, 0 when a private daemon has to take its place. */
+static int open_running(const struct options *options, struct source **ret) {
+    CLEANUP(source_freep) struct source *source = NULL;
+    const char *path = socket_path(&options->source);
+
+    int r = source_new(&source);
+    if (r < 0)
+        return r;
+    r = connect_to(source, path);
+    if (!options->source.socket && (r == -ENOENT || r == -ENOTDIR || r == -ECONNREFUSED))
+        return 0;
+    if (!options->source.socket && (r == -EACCES || r == -EPERM)) {
+        log_notice("no permission to use the daemon at %s; starting a private one", path);
+        return 0;
+    }
+    if (r < 0)
+        return log_errno(r, "cannot connect to a daemon at %s", path);
+    r = shake_hands(source);
+    if (r < 0 || !collects_enough(source->epoch, options))
+        return r;
+    *ret = TAKE(source);
+    return 1;
+}
+
+static int open_private(const struct options *options, struct source **ret) {
+    CLEANUP(source_freep) struct source *source = NULL;
+
+    int r = source_new(&source);
+    if (r >= 0)
+        r = private_daemon_start(options, &source->fd, &source->private_pid);
+    if (r >= 0)
+        r = shake_hands(source);
+    if (r >= 0)
+        *ret = TAKE(source);
+    return r;
+}
+
+int source_open(const struct options *options, struct source **ret) {
+    int r = open_running(options, ret);
+    if (r == 0)
+        return open_private(options, ret);
+    return r < 0 ? r : 0;
+}

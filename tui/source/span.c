@@ -1,0 +1,194 @@
+#include "tui/source/span.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/base/time.h"
+#include "tui/output/output.h"
+#include "tui/source/job.h"
+#include "tui/source/source.h"
+
+#define NEVER UINT64_MAX
+
+/* A parent hears of its child's exit a moment before the child's last switch. */
+static const uint64_t last_switch_ns = 2 * NS_PER_MS;
+
+struct span {
+    const struct options *options;
+    const struct span_consumer *consumer;
+    struct source *source;
+    struct job *job;
+    struct filter filter; /* a shallow copy of the options' */
+    struct frame *merged;
+    char *notice; /* the last one shown */
+    bool measuring;
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+static void span_release(struct span *span) {
+    source_free(span->source);
+    frame_free(span->merged);
+    free(span->notice);
+}
+
+static int take_epoch(struct span *span) {
+    const struct epoch *epoch = source_epoch(span->source);
+
+    if (*epoch->notice && (!span->notice || strcmp(span->notice, epoch->notice) != 0)) {
+        log_notice("%s", epoch->notice);
+        free(span->notice);
+        span->notice = strdup(epoch->notice);
+    }
+    return span->consumer->on_epoch(epoch, span->consumer->context);
+}
+
+static int take_frame(struct span *span, const struct frame *frame) {
+    int r = span->measuring ? frame_merge(span->merged, frame) : 0;
+    if (r == -EPROTO)
+        return log_error(r, "the daemon changed its events during the measurement; measure again");
+    return r < 0 ? log_errno(r, "cannot add up the frames") : 0;
+}
+
+/* Deals with the source's next event, whatever it is. */
+static int take_event(struct span *span, struct source_event *event) {
+    int r = source_next(span->source, event);
+    if (r < 0)
+        return r;
+    if (event->kind == SOURCE_EPOCH)
+        return take_epoch(span);
+    if (event->kind == SOURCE_FRAME)
+        return take_frame(span, event->frame);
+    return event->kind != SOURCE_IDLE && *event->reply.error.text ? source_log_refusal(&event->reply) : 0;
+}
+
+/* Sends a request, and takes everything up to its reply. */
+static int ask(struct span *span, struct request request, struct reply *ret) {
+    struct source_event event = { .kind = SOURCE_IDLE };
+
+    int r = source_request(span->source, request);
+    while (r >= 0 && event.kind != SOURCE_REPLY) {
+        r = take_event(span, &event);
+        if (r >= 0 && event.kind == SOURCE_IDLE)
+            r = source_wait(span->source, -1, NEVER);
+    }
+    *ret = event.reply;
+    return r;
+}
+
+static int cut(struct span *span) {
+    struct reply reply;
+    return ask(span, (struct request){ .kind = REQUEST_CUT }, &reply);
+}
+
+static int begin(struct span *span) {
+    const struct options *options = span->options;
+    struct reply tag = { 0 };
+
+    int r = job_prepare(span->job, options->span.command);
+    if (r >= 0 && span->job->pid)
+        r = ask(span, (struct request){ .kind = REQUEST_TAG, .pid = (uint32_t)span->job->pid }, &tag);
+    if (r >= 0)
+        r = cut(span);
+    if (r < 0)
+        return r;
+
+    span->filter.job = tag.job;
+    span->measuring = true;
+    span->start_ns = clock_ns(CLOCK_MONOTONIC);
+    if (options->span.duration_ns)
+        span->end_ns = span->start_ns + options->span.duration_ns;
+    else
+        span->end_ns = options->span.command || options->interval_ns ? NEVER : span->start_ns + NS_PER_S;
+    job_start(span->job);
+    return 0;
+}
+
+/* Boundaries are whole intervals from the start, so lateness does not add up. Missed ones are skipped. */
+static uint64_t next_boundary_ns(const struct span *span) {
+    uint64_t interval_ns = span->options->interval_ns;
+    if (!interval_ns)
+        return NEVER;
+    uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - span->start_ns;
+    return span->start_ns + (elapsed_ns / interval_ns + 1) * interval_ns;
+}
+
+static void update_end(struct span *span) {
+    job_update(span->job);
+    if (span->job->interrupted)
+        span->end_ns = 0;
+    else if (span->options->span.command && !span->job->pid)
+        span->end_ns = MIN(span->end_ns, clock_ns(CLOCK_MONOTONIC) + last_switch_ns);
+}
+
+/* Merges frames until the boundary or the span's end. 1 when it was the end. */
+static int gather_until(struct span *span, uint64_t boundary_ns) {
+    for (;;) {
+        struct source_event event;
+
+        update_end(span);
+        uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+        uint64_t until_ns = MIN(boundary_ns, span->end_ns);
+        if (now_ns >= until_ns)
+            return now_ns >= span->end_ns;
+        int r = take_event(span, &event);
+        if (r >= 0 && event.kind == SOURCE_IDLE)
+            r = source_wait(span->source, span->job->signal_fd, until_ns);
+        if (r < 0)
+            return r;
+    }
+}
+
+static int deliver(struct span *span) {
+    if (span->merged->covered_ns == 0)
+        return log_error(-ENODATA, "the daemon sent no frame for this interval");
+    int r = span->consumer->on_frame(span->merged, &span->filter, span->consumer->context);
+    frame_reset(span->merged, span->merged->counter_count);
+    return r;
+}
+
+static int report_intervals(struct span *span) {
+    for (bool ended = false; !ended;) {
+        int r = gather_until(span, next_boundary_ns(span));
+        if (span->job->exec_failed)
+            return 0;
+        ended = r > 0;
+        if (r >= 0)
+            r = cut(span);
+        if (r < 0 && span->merged->covered_ns) {
+            log_notice("the report covers only the time before this failure");
+            deliver(span);
+        }
+        if (r >= 0)
+            r = deliver(span);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static int measure(const struct options *options, const struct span_consumer *consumer, struct job *job) {
+    CLEANUP(span_release)
+    struct span span = { .options = options, .consumer = consumer, .job = job, .filter = options->filter };
+
+    int r = frame_new(&span.merged);
+    if (r < 0)
+        return log_errno(r, "cannot start measuring");
+    r = source_open(options, &span.source);
+    if (r >= 0)
+        r = take_epoch(&span);
+    if (r >= 0)
+        r = begin(&span);
+    return r < 0 ? r : report_intervals(&span);
+}
+
+int span_run(const struct options *options, const struct span_consumer *consumer) {
+    struct job job = JOB_NONE;
+
+    int r = measure(options, consumer, &job);
+    /* Whatever became of the measurement, the command runs to its end, and its own failure comes first. */
+    int status = job_finish(&job);
+    if (r >= 0 || r == ERROR_OUTPUT_CLOSED || (job.started && status != 0))
+        return status;
+    return r;
+}

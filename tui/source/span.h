@@ -1,0 +1,18 @@
+/* Measures the span that the options describe, and hands it over as merged frames. */
+#pragma once
+
+#include "lib/frame/epoch.h"
+#include "lib/frame/frame.h"
+#include "tui/options.h"
+
+/* An error from either function ends the span. They log it themselves. */
+struct span_consumer {
+    /* Before anything is measured or run, and whenever the epoch changes. Each is valid until the next. */
+    int (*on_epoch)(const struct epoch *epoch, void *context);
+    /* Once for each -i, or once for the whole span. `filter` is the user's, narrowed to the command. */
+    int (*on_frame)(const struct frame *frame, const struct filter *filter, void *context);
+    void *context;
+};
+
+/* Returns the command's exit status, 0 without a command, or a negative errno. */
+int span_run(const struct options *options, const struct span_consumer *consumer);
