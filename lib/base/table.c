@@ -26,6 +26,15 @@ void *table_append(struct table *table, size_t count) {
     return first;
 }
 
+int table_extend(struct table *table, const void *rows, size_t count) {
+    void *added = table_append(table, count);
+    if (!added)
+        return -ENOMEM;
+    if (count > 0)
+        memcpy(added, rows, count * table->row_size);
+    return 0;
+}
+
 /* The index cell that holds `key`, or the empty one where it belongs. */
 static uint32_t *probe(const struct table *table, const void *key) {
     uint64_t hash = 0;
@@ -91,6 +100,13 @@ void table_truncate(struct table *table, size_t count) {
         memset(table->index, 0, table->index_size * sizeof(*table->index));
     table->indexed = 0;
     table->count = count;
+}
+
+void table_drop_front(struct table *table, size_t count) {
+    if (count == 0)
+        return;
+    memmove(table->rows, table_at(table, count), (table->count - count) * table->row_size);
+    table_truncate(table, table->count - count);
 }
 
 void table_release(struct table *table) {

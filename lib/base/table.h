@@ -43,11 +43,13 @@ static inline void *table_next(const struct table *table, const void *row) {
 /* Whatever adds rows may move them all, and returns NULL only when out of memory. New rows are zeroed. */
 void *table_append(struct table *table, size_t count);
 void *table_upsert(struct table *table, const void *key);
+int table_extend(struct table *table, const void *rows, size_t count);
 /* NULL when there is no such row. */
 void *table_find(struct table *table, const void *key);
 
 void table_sort(struct table *table, int (*compare)(const void *, const void *, void *), void *context);
 /* Keeps the first `count` rows, and the memory. Also call it after changing keys in place. */
 void table_truncate(struct table *table, size_t count);
+void table_drop_front(struct table *table, size_t count);
 /* Frees the memory and leaves an empty, usable table. */
 void table_release(struct table *table);

@@ -40,6 +40,7 @@ struct series {
     const char *missing; /* why it cannot be measured here, or "" */
     enum series_kind kind;
     enum series_across across;
+    bool per_cgroup; /* its readings belong to cgroups, and a cgroup without one had nothing to report */
     uint32_t column; /* a counter's place in work_row.counts */
     double scale;    /* from a counter's counts to its unit */
 };

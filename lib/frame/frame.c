@@ -1,0 +1,51 @@
+#include "lib/frame/frame.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/frame/schema.h"
+
+int frame_new(struct frame **ret) {
+    struct frame *frame = calloc(1, sizeof(*frame));
+    if (!frame)
+        return -ENOMEM;
+    frame->names = names_empty();
+    for (enum part part = 0; part < PART_COUNT; part++)
+        *frame_part(frame, part) = (struct table){
+            .row_size = schemas[part].column_count * sizeof(uint64_t),
+            .key_size = schemas[part].key_count * sizeof(uint64_t),
+        };
+    *ret = frame;
+    return 0;
+}
+
+void frame_free(struct frame *frame) {
+    if (!frame)
+        return;
+    names_release(&frame->names);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        table_release(frame_part(frame, part));
+    free(frame);
+}
+
+void frame_reset(struct frame *frame, size_t counter_count) {
+    if (counter_count != frame->counter_count) {
+        table_release(&frame->work);
+        frame->work.row_size = sizeof(struct work_row) + counter_count * sizeof(struct count);
+    }
+    memset(frame, 0, offsetof(struct frame, counter_count));
+    frame->counter_count = counter_count;
+    names_clear(&frame->names);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        table_truncate(frame_part(frame, part), 0);
+}
+
+int frame_add_thread(struct frame *frame, const struct thread_row *thread, thread_ref *ret) {
+    struct thread_row *row = table_upsert(&frame->threads, thread);
+    if (!row)
+        return -ENOMEM;
+    row->seen_ns = MAX(row->seen_ns, thread->seen_ns);
+    *ret = table_position(&frame->threads, row);
+    return 0;
+}

@@ -1,0 +1,96 @@
+/* The inside of a query: the sums that metrics are made of. Private to this directory. */
+#pragma once
+
+#include "lib/query/query.h"
+#include "lib/query/value.h"
+
+/* In a task's dimension, a key is a name, a uid or a representative thread; or one of these. */
+#define GROUP_KEY_NONE UINT64_MAX
+#define GROUP_KEY_IDLE (UINT64_MAX - 1)
+#define GROUP_KEY_OTHER (UINT64_MAX - 2)
+#define GROUP_KEY_UNATTRIBUTED (UINT64_MAX - 3)
+
+#define NO_PLACE UINT32_MAX
+
+/* The CPUs that agree in all of the grouping's levels and kind. */
+struct place {
+    uint64_t key[DIMENSIONS_MAX]; /* 0 in the other dimensions */
+    uint64_t cpu_count;
+    uint64_t available_ns;
+    uint64_t idle_ns;
+    uint64_t unattributed_ns;
+    uint64_t flags;
+};
+
+struct group {
+    uint64_t key[DIMENSIONS_MAX];
+    uint32_t place;
+    uint32_t histogram; /* a position in query.histograms + 1, or 0 */
+    uint64_t run_ns;
+    uint64_t idle_ns;
+    uint64_t unattributed_ns;
+    uint64_t wait_ns;
+    uint64_t wait_max_ns;
+    uint64_t throttled_wait_ns;
+    uint64_t waits;
+    uint64_t switches;
+    uint64_t preemptions;
+    uint64_t migrations;
+    uint64_t migrations_traced; /* those whose origin is known */
+    uint64_t migrations_llc;
+    uint64_t migrations_numa;
+    uint64_t flags;
+    uint64_t unscaled;
+    struct count counts[];
+};
+
+/* The readings of one series in one group. */
+struct group_reading {
+    uint64_t group;
+    uint64_t series; /* a position in epoch.series */
+    uint64_t objects;
+    uint64_t missing;
+    double sum;
+    double max;
+    uint64_t flags;
+};
+
+/* What a run works out once for each of the frame's threads. */
+struct thread_facts {
+    bool taken;
+    thread_ref thread;  /* the row that stands for its thread, */
+    thread_ref process; /* and for its process */
+};
+
+struct query {
+    struct grouping grouping;
+    bool by_places_only;
+    bool by_culprit;
+
+    const struct epoch *epoch;
+    const struct frame *frame;
+    bool tells_threads_apart;   /* by its grouping or its filter */
+    bool takes_cgroup_readings; /* nothing splits a cgroup */
+    bool incomplete;            /* merged rows may hide a part of any group */
+
+    struct table places;
+    struct table groups;
+    struct table histograms;
+    struct table readings;
+
+    struct table place_of_cpu; /* of uint32_t */
+    struct table cgroup_taken; /* of bool, by name */
+    struct table threads;      /* of struct thread_facts */
+    struct table identities;
+};
+
+/* Sets up query.places and query.place_of_cpu. */
+int query_lay_out_places(struct query *query, const struct filter *filter);
+/* The place that holds all of an object, or NO_PLACE. */
+uint32_t query_place_of_object(struct query *query, const struct hwloc_obj *object);
+
+/* Sets up query.cgroup_taken and query.threads. */
+int query_identify_tasks(struct query *query, const struct filter *filter);
+/* The key of a task in a dimension that is no place. */
+uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thread_ref thread,
+                        name_ref cgroup);

@@ -1,0 +1,118 @@
+/* The keys of groups in the dimensions that tell tasks apart. */
+#include <errno.h>
+
+#include "lib/query/groups.h"
+
+/* A thread or a process, which has several rows in a frame when it was renamed or has several threads. */
+struct identity {
+    uint64_t serial; /* 0 for a process */
+    uint64_t pid;
+    uint64_t process_start_ns;
+    bool known;
+    thread_ref latest;
+};
+
+static struct identity *identity_of(struct query *query, const struct thread_row *thread, bool process) {
+    struct identity key = {
+        .serial = process ? 0 : thread->serial,
+        .pid = thread->pid,
+        .process_start_ns = thread->process_start_ns,
+    };
+    return table_upsert(&query->identities, &key);
+}
+
+static int choose_representatives(struct query *query, bool process) {
+    const struct table *threads = &query->frame->threads;
+
+    if (query->identities.row_size == 0)
+        query->identities = TABLE_OF(struct identity, known);
+    table_truncate(&query->identities, 0);
+    for (thread_ref i = 0; i < threads->count; i++) {
+        const struct thread_row *thread = table_at(threads, i);
+        struct thread_facts *facts = table_at(&query->threads, i);
+        struct identity *identity = identity_of(query, thread, process);
+        if (!identity)
+            return -ENOMEM;
+        if (!identity->known || thread->seen_ns > frame_thread(query->frame, identity->latest)->seen_ns)
+            identity->latest = i;
+        identity->known = true;
+        *(process ? &facts->process : &facts->thread) = table_position(&query->identities, identity);
+    }
+    TABLE_FOREACH(struct thread_facts, facts, &query->threads) {
+        thread_ref *representative = process ? &facts->process : &facts->thread;
+        *representative = ((struct identity *)table_at(&query->identities, *representative))->latest;
+    }
+    return 0;
+}
+
+int query_identify_tasks(struct query *query, const struct filter *filter) {
+    const struct frame *frame = query->frame;
+
+    table_truncate(&query->cgroup_taken, 0);
+    table_truncate(&query->threads, 0);
+    bool *cgroup_taken = table_append(&query->cgroup_taken, names_count(&frame->names));
+    struct thread_facts *facts = table_append(&query->threads, frame->threads.count);
+    if (!cgroup_taken || !facts)
+        return -ENOMEM;
+    for (name_ref name = 0; name < names_count(&frame->names); name++)
+        cgroup_taken[name] = filter_takes_cgroup(filter, frame_name(frame, name));
+    for (thread_ref thread = 0; thread < frame->threads.count; thread++)
+        facts[thread].taken = filter_takes_thread(filter, frame_thread(frame, thread));
+
+    for (size_t i = 0; i < query->grouping.count; i++) {
+        enum dimension_kind kind = query->grouping.dimensions[i].kind;
+        bool process = kind == DIMENSION_PROCESS || kind == DIMENSION_CULPRIT_PROCESS;
+        if ((process || kind == DIMENSION_THREAD) && choose_representatives(query, process) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thread_ref thread,
+                        name_ref cgroup) {
+    const struct thread_row *row = frame_thread(query->frame, thread);
+    const struct thread_facts *facts = table_at(&query->threads, thread);
+
+    if (row->kind == THREAD_UNATTRIBUTED)
+        return GROUP_KEY_UNATTRIBUTED;
+    if (row->kind == THREAD_IDLE || row->kind == THREAD_QUOTA)
+        return kind >= DIMENSION_CULPRIT_CGROUP ? GROUP_KEY_NONE : GROUP_KEY_IDLE;
+    if (kind == DIMENSION_CGROUP || kind == DIMENSION_CULPRIT_CGROUP)
+        return cgroup;
+    if (kind == DIMENSION_USER)
+        return row->uid == UID_UNKNOWN ? GROUP_KEY_OTHER : row->uid;
+    if (row->kind == THREAD_OTHER)
+        return GROUP_KEY_OTHER;
+    if (kind == DIMENSION_COMMAND)
+        return row->command;
+    return kind == DIMENSION_THREAD ? facts->thread : facts->process;
+}
+
+struct key query_key(const struct query *query, size_t group, size_t dimension) {
+    const struct frame *frame = query->frame;
+    uint64_t key = ((const struct group *)table_at(&query->groups, group))->key[dimension];
+
+    if (key == GROUP_KEY_NONE || key == GROUP_KEY_IDLE)
+        return (struct key){ .type = KEY_NONE, .name = key == GROUP_KEY_IDLE ? "(idle)" : NULL };
+    if (key == GROUP_KEY_OTHER || key == GROUP_KEY_UNATTRIBUTED)
+        return (struct key){ .type = KEY_TEXT,
+                             .text = key == GROUP_KEY_OTHER ? "(other)" : "(unattributed)" };
+
+    switch (query->grouping.dimensions[dimension].kind) {
+    case DIMENSION_CGROUP:
+    case DIMENSION_CULPRIT_CGROUP:
+    case DIMENSION_COMMAND:
+        return (struct key){ .type = KEY_TEXT, .text = frame_name(frame, key) };
+    case DIMENSION_PROCESS:
+    case DIMENSION_CULPRIT_PROCESS:
+        return (struct key){ .type = KEY_NUMBER,
+                             .number = frame_thread(frame, key)->pid,
+                             .name = frame_name(frame, frame_thread(frame, key)->command) };
+    case DIMENSION_THREAD:
+        return (struct key){ .type = KEY_NUMBER,
+                             .number = frame_thread(frame, key)->tid,
+                             .name = frame_name(frame, frame_thread(frame, key)->name) };
+    default:
+        return (struct key){ .type = KEY_NUMBER, .number = key };
+    }
+}

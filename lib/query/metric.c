@@ -1,0 +1,315 @@
+#include "lib/query/metric.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/param.h>
+
+#include "lib/base/suggest.h"
+#include "lib/base/time.h"
+#include "lib/frame/histogram.h"
+#include "lib/query/groups.h"
+
+struct scope {
+    const struct query *query;
+    const struct group *group;
+    const struct place *place;
+    uint64_t flags;
+    bool rough; /* whatever its rows say, nothing in it is exact */
+};
+
+struct scheduler_metric {
+    const char *name;
+    const char *help;
+    enum metric_unit unit;
+    bool needs_bpf;
+    bool by_culprit;       /* it can be split by culprit */
+    bool needs_no_cpu;     /* it has a value even where no CPU is online */
+    uint64_t estimated_by; /* the row flags that make it an estimate */
+    size_t sum;            /* the offset of its sum in struct group, unless `compute` is set */
+    struct value (*compute)(const struct scope *scope);
+};
+
+static struct value seconds(uint64_t ns) {
+    return (struct value){ .number = ns_to_seconds(ns) };
+}
+
+static struct value span_seconds(const struct scope *scope) {
+    return seconds(scope->query->frame->covered_ns);
+}
+
+static struct value available(const struct scope *scope) {
+    return seconds(scope->place->available_ns);
+}
+
+static struct value busy(const struct scope *scope) {
+    return value_divide(seconds(scope->group->run_ns), available(scope));
+}
+
+/* Idle time belongs to CPUs, whatever tasks the filter selects. No task has any. */
+static struct value idle(const struct scope *scope) {
+    if (scope->query->by_places_only)
+        return seconds(scope->place->idle_ns);
+    return scope->group->idle_ns ? seconds(scope->group->idle_ns) : value_missing(QUALITY_UNDEFINED);
+}
+
+static struct value unattributed(const struct scope *scope) {
+    return seconds(scope->query->by_places_only ? scope->place->unattributed_ns
+                                                : scope->group->unattributed_ns);
+}
+
+static struct value throttled_wait(const struct scope *scope) {
+    struct value value = seconds(scope->group->throttled_wait_ns);
+    value.quality = value.number > 0 ? QUALITY_ESTIMATED : QUALITY_EXACT;
+    return value;
+}
+
+static struct value wait_quantile(const struct scope *scope, double share) {
+    if (!scope->group->histogram)
+        return value_missing(QUALITY_UNDEFINED);
+    const uint64_t *counts = table_at(&scope->query->histograms, scope->group->histogram - 1);
+    uint64_t total = 0;
+    for (unsigned bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+        total += counts[bucket];
+    if (total == 0)
+        return value_missing(QUALITY_UNDEFINED);
+
+    double rank = share * (double)total;
+    unsigned bucket = 0;
+    for (; bucket + 1 < HISTOGRAM_BUCKETS && (double)counts[bucket] < rank; bucket++)
+        rank -= (double)counts[bucket];
+    double low = ns_to_seconds(histogram_bucket_start(bucket));
+    double high =
+        MIN(ns_to_seconds(histogram_bucket_start(bucket + 1)), ns_to_seconds(scope->group->wait_max_ns));
+    return (struct value){
+        .number = low + fmax(high - low, 0) * rank / (double)counts[bucket],
+        .quality = total == scope->group->waits ? QUALITY_EXACT : QUALITY_ESTIMATED,
+    };
+}
+
+static struct value wait_p50(const struct scope *scope) {
+    return wait_quantile(scope, 0.50);
+}
+
+static struct value wait_p99(const struct scope *scope) {
+    return wait_quantile(scope, 0.99);
+}
+
+static struct value traced_migrations(const struct group *group, uint64_t count) {
+    return (struct value){ (double)count, group->migrations_traced == group->migrations ? QUALITY_EXACT
+                                                                                        : QUALITY_ESTIMATED };
+}
+
+static struct value migrations_llc(const struct scope *scope) {
+    return traced_migrations(scope->group, scope->group->migrations_llc);
+}
+
+static struct value migrations_numa(const struct scope *scope) {
+    return traced_migrations(scope->group, scope->group->migrations_numa);
+}
+
+static struct value series_value(const struct scope *scope, const struct series *series);
+
+static struct value ipc(const struct scope *scope) {
+    return value_divide(series_value(scope, epoch_find_series(scope->query->epoch, "instructions")),
+                        series_value(scope, epoch_find_series(scope->query->epoch, "cycles")));
+}
+
+#define SUM_OF(field) .sum = offsetof(struct group, field)
+#define OF_RUNS .estimated_by = ROW_ESTIMATED
+#define OF_WAITS .estimated_by = (ROW_ESTIMATED | ROW_WAIT_ESTIMATED)
+
+static const struct scheduler_metric scheduler_metrics[] = {
+    { "run_s", "Time on a CPU, the idle task excluded", UNIT_SECONDS, OF_RUNS, SUM_OF(run_ns) },
+    { "idle_s", "Time the CPUs were idle", UNIT_SECONDS, OF_RUNS, .compute = idle },
+    { "unattributed_s", "CPU time that could not be traced to a task", UNIT_SECONDS, OF_RUNS,
+      .compute = unattributed },
+    { "available_s", "CPU time there was: the seconds each of the row's CPUs was online", UNIT_SECONDS,
+      .compute = available },
+    { "busy", "Run time over the CPU time available", UNIT_SHARE, OF_RUNS, .compute = busy },
+    { "wait_s", "Time runnable but not running, quota throttling included", UNIT_SECONDS, OF_WAITS,
+      SUM_OF(wait_ns), .by_culprit = true },
+    { "wait_p50_s", "Median of the waits that ended", UNIT_SECONDS, OF_WAITS, .needs_bpf = true,
+      .compute = wait_p50 },
+    { "wait_p99_s", "99th percentile of the waits that ended", UNIT_SECONDS, OF_WAITS, .needs_bpf = true,
+      .compute = wait_p99 },
+    { "wait_max_s", "Longest wait, finished or not", UNIT_SECONDS, OF_WAITS, .needs_bpf = true,
+      SUM_OF(wait_max_ns) },
+    { "wait_throttled_s", "The part of the wait that a CPU quota caused", UNIT_SECONDS, OF_WAITS,
+      .needs_bpf = true, .by_culprit = true, .compute = throttled_wait },
+    { "waits", "Waits that ended", UNIT_COUNT, OF_WAITS, SUM_OF(waits) },
+    { "switches", "Switches away from the thread", UNIT_COUNT, OF_RUNS, SUM_OF(switches) },
+    { "preemptions", "Switches in which the thread stayed runnable", UNIT_COUNT, OF_RUNS,
+      SUM_OF(preemptions) },
+    { "migrations", "Times a thread ran on another CPU than the time before", UNIT_COUNT, OF_WAITS,
+      .needs_bpf = true, SUM_OF(migrations) },
+    { "migrations_llc", "Migrations that left the last-level cache", UNIT_COUNT, OF_WAITS, .needs_bpf = true,
+      .compute = migrations_llc },
+    { "migrations_numa", "Migrations that left the NUMA node", UNIT_COUNT, OF_WAITS, .needs_bpf = true,
+      .compute = migrations_numa },
+    { "seconds", "Length of the interval", UNIT_SECONDS, .by_culprit = true, .needs_no_cpu = true,
+      .compute = span_seconds },
+    { "ipc", "Instructions per cycle", UNIT_NUMBER, .compute = ipc },
+};
+
+static const char *why_missing(const struct epoch *epoch, const struct scheduler_metric *metric) {
+    const char *const needs[] = { metric->compute == ipc ? "instructions" : NULL,
+                                  metric->compute == ipc ? "cycles" : NULL,
+                                  metric->compute == throttled_wait ? "throttled_s" : NULL };
+
+    if (metric->needs_bpf && epoch->collector == COLLECTOR_PROC)
+        return "/proc does not tell; it takes BPF, which takes root";
+    for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
+        const struct series *series = needs[i] ? epoch_find_series(epoch, needs[i]) : NULL;
+        if (needs[i] && (!series || *series->missing))
+            return series ? series->missing : "its events are not being collected";
+    }
+    return NULL;
+}
+
+size_t metric_count(const struct epoch *epoch) {
+    return ARRAY_SIZE(scheduler_metrics) + epoch->series.count;
+}
+
+struct metric metric_at(const struct epoch *epoch, size_t index) {
+    if (index < ARRAY_SIZE(scheduler_metrics)) {
+        const struct scheduler_metric *metric = &scheduler_metrics[index];
+        return (struct metric){ .name = metric->name,
+                                .help = metric->help,
+                                .missing = why_missing(epoch, metric),
+                                .unit = metric->unit,
+                                .unit_label = "",
+                                .scheduler = metric };
+    }
+    const struct series *series = table_at(&epoch->series, index - ARRAY_SIZE(scheduler_metrics));
+    struct metric metric = { .name = series->name,
+                             .help = series->description,
+                             .missing = *series->missing ? series->missing : NULL,
+                             .unit = UNIT_NUMBER,
+                             .unit_label = series->unit,
+                             .series = series };
+    if (strcmp(series->unit, "s") == 0)
+        metric.unit = UNIT_SECONDS;
+    else if (!*series->unit && series->scale == 1 && series->kind == SERIES_COUNTER)
+        metric.unit = UNIT_COUNT;
+    return metric;
+}
+
+int metric_find(const struct epoch *epoch, const char *name, struct metric *ret, struct reason *why) {
+    struct suggestions nearest = { .typed = name };
+
+    for (size_t i = 0; i < metric_count(epoch); i++) {
+        *ret = metric_at(epoch, i);
+        if (strcasecmp(ret->name, name) == 0)
+            return 0;
+    }
+    for (size_t i = 0; i < metric_count(epoch); i++) {
+        *ret = metric_at(epoch, i);
+        if (ret->series && *name && strcasecmp(ret->series->event, name) == 0)
+            return 0;
+        suggestions_offer(&nearest, ret->name);
+    }
+    return reason_set(why, -ENOENT, "unknown metric '%s'; nearest: %s", name, suggestions_text(&nearest));
+}
+
+static struct scope scope_of(const struct query *query, size_t index) {
+    const struct group *group = table_at(&query->groups, index);
+    const struct place *place = table_at(&query->places, group->place);
+    bool rough = query->incomplete || query->epoch->collector == COLLECTOR_PROC;
+    uint64_t flags = group->flags | (query->by_places_only ? place->flags : 0) | (rough ? ROW_ESTIMATED : 0);
+
+    return (struct scope){ query, group, place, flags, rough };
+}
+
+static enum quality quality_of_cpus(const struct place *place) {
+    if (place->cpu_count == 0)
+        return QUALITY_UNDEFINED;
+    return place->available_ns == 0 ? QUALITY_OFFLINE : QUALITY_EXACT;
+}
+
+static uint64_t counted_ns(const struct group *group) {
+    return group->run_ns + group->idle_ns + group->unattributed_ns;
+}
+
+static struct value counter_value(const struct scope *scope, const struct series *series) {
+    const struct count *count = &scope->group->counts[series->column];
+    enum quality quality = quality_of_cpus(scope->place);
+
+    if (quality != QUALITY_EXACT)
+        return value_missing(quality);
+    if (count->missed_ns > 0 && count->missed_ns >= counted_ns(scope->group))
+        return value_missing(QUALITY_NOT_COUNTED);
+    if (scope->flags & ROW_STALE)
+        quality = QUALITY_STALE;
+    else if (scope->rough || scope->group->unscaled >> series->column & 1)
+        quality = QUALITY_ESTIMATED;
+    else if (count->missed_ns > 0)
+        quality = QUALITY_SCALED;
+    return (struct value){ (double)count->value * series->scale, quality };
+}
+
+static struct value reading_value(const struct scope *scope, const struct series *series) {
+    const struct query *query = scope->query;
+    struct group_reading key = { table_position(&query->groups, scope->group),
+                                 .series = table_position(&query->epoch->series, series) };
+    const struct group_reading *total = table_find((struct table *)&query->readings, &key);
+
+    if (!total) {
+        bool nothing_happened =
+            series->per_cgroup && series->kind == SERIES_DELTA && query->takes_cgroup_readings;
+        return nothing_happened ? (struct value){ 0 } : value_missing(QUALITY_UNDEFINED);
+    }
+    if (total->objects == 0)
+        return value_missing(quality_worst(QUALITY_NOT_COUNTED, quality_of_cpus(scope->place)));
+
+    struct value value = { .number = series->across == ACROSS_MAX ? total->max : total->sum };
+    if (series->across == ACROSS_MEAN)
+        value.number /= (double)total->objects;
+    if (total->flags & ROW_STALE)
+        value.quality = QUALITY_STALE;
+    else if (total->flags & ROW_ESTIMATED || total->missing > 0)
+        value.quality = QUALITY_ESTIMATED;
+    else if (total->flags & ROW_SCALED)
+        value.quality = QUALITY_SCALED;
+    return value;
+}
+
+static struct value series_value(const struct scope *scope, const struct series *series) {
+    if (scope->query->by_culprit)
+        return value_missing(QUALITY_UNDEFINED);
+    return series->kind == SERIES_COUNTER ? counter_value(scope, series) : reading_value(scope, series);
+}
+
+static struct value scheduler_value(const struct scope *scope, const struct scheduler_metric *metric) {
+    if (scope->query->by_culprit && !metric->by_culprit)
+        return value_missing(QUALITY_UNDEFINED);
+    if (!metric->needs_no_cpu && quality_of_cpus(scope->place) != QUALITY_EXACT)
+        return value_missing(quality_of_cpus(scope->place));
+
+    struct value value;
+    if (metric->compute) {
+        value = metric->compute(scope);
+    } else {
+        uint64_t sum = *(const uint64_t *)((const char *)scope->group + metric->sum);
+        value = metric->unit == UNIT_SECONDS ? seconds(sum) : (struct value){ .number = (double)sum };
+    }
+    if (scope->flags & metric->estimated_by)
+        value.quality = quality_worst(value.quality, QUALITY_ESTIMATED);
+    return value;
+}
+
+struct value metric_value(const struct metric *metric, const struct query *query, size_t group) {
+    if (metric->missing)
+        return value_missing(QUALITY_UNSUPPORTED);
+    struct scope scope = scope_of(query, group);
+    return metric->series ? series_value(&scope, metric->series) : scheduler_value(&scope, metric->scheduler);
+}
+
+struct value metric_coverage(const struct metric *metric, const struct query *query, size_t group) {
+    if (metric->missing || !metric->series || metric->series->kind != SERIES_COUNTER)
+        return value_missing(QUALITY_UNDEFINED);
+    const struct group *sums = table_at(&query->groups, group);
+    uint64_t covered_ns = saturating_sub(counted_ns(sums), sums->counts[metric->series->column].missed_ns);
+    return value_divide(seconds(covered_ns), seconds(counted_ns(sums)));
+}

@@ -1,0 +1,300 @@
+#include "lib/query/query.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/base/time.h"
+#include "lib/frame/histogram.h"
+#include "lib/query/groups.h"
+
+/* Who a row is about, and for blame whom it waited behind. */
+struct subject {
+    uint64_t cpu;
+    thread_ref thread;
+    name_ref cgroup;
+    thread_ref culprit;
+    name_ref culprit_cgroup;
+};
+
+#define SUBJECT(row) ((struct subject){ .cpu = (row)->cpu, .thread = (row)->thread, .cgroup = (row)->cgroup })
+
+int query_new(const struct grouping *grouping, struct query **ret) {
+    size_t key_size = MAX(grouping->count, 1U) * sizeof(uint64_t);
+    struct query *query = malloc(sizeof(*query));
+    if (!query)
+        return -ENOMEM;
+    *query = (struct query){
+        .grouping = *grouping,
+        .by_places_only = true,
+        .places = { .row_size = sizeof(struct place), .key_size = key_size },
+        .groups = { .row_size = sizeof(struct group), .key_size = key_size },
+        .histograms = ARRAY_OF(uint64_t[HISTOGRAM_BUCKETS]),
+        .readings = TABLE_OF(struct group_reading, objects),
+        .place_of_cpu = ARRAY_OF(uint32_t),
+        .cgroup_taken = ARRAY_OF(bool),
+        .threads = ARRAY_OF(struct thread_facts),
+    };
+    for (size_t i = 0; i < grouping->count; i++) {
+        query->by_places_only &= dimension_is_place(grouping->dimensions[i]);
+        query->by_culprit |= dimension_is_culprit(grouping->dimensions[i]);
+    }
+    *ret = query;
+    return 0;
+}
+
+void query_free(struct query *query) {
+    if (!query)
+        return;
+    table_release(&query->places);
+    table_release(&query->groups);
+    table_release(&query->histograms);
+    table_release(&query->readings);
+    table_release(&query->place_of_cpu);
+    table_release(&query->cgroup_taken);
+    table_release(&query->threads);
+    table_release(&query->identities);
+    free(query);
+}
+
+static uint32_t place_of(const struct query *query, uint64_t cpu) {
+    return cpu < query->place_of_cpu.count ? *(uint32_t *)table_at(&query->place_of_cpu, cpu) : NO_PLACE;
+}
+
+static bool takes(const struct query *query, struct subject subject) {
+    return place_of(query, subject.cpu) != NO_PLACE &&
+           ((struct thread_facts *)table_at(&query->threads, subject.thread))->taken &&
+           *(bool *)table_at(&query->cgroup_taken, subject.cgroup);
+}
+
+static struct group *group_of(struct query *query, struct subject subject) {
+    uint32_t place = place_of(query, subject.cpu);
+    uint64_t key[DIMENSIONS_MAX];
+
+    if (query->by_places_only)
+        return table_at(&query->groups, place);
+    memcpy(key, table_at(&query->places, place), sizeof(key));
+    for (size_t i = 0; i < query->grouping.count; i++) {
+        struct dimension dimension = query->grouping.dimensions[i];
+        if (dimension_is_culprit(dimension))
+            key[i] = query_task_key(query, dimension.kind, subject.culprit, subject.culprit_cgroup);
+        else if (!dimension_is_place(dimension))
+            key[i] = query_task_key(query, dimension.kind, subject.thread, subject.cgroup);
+    }
+    struct group *group = table_upsert(&query->groups, key);
+    if (group)
+        group->place = place;
+    return group;
+}
+
+static void add_work(struct group *group, const struct work_row *row, uint64_t kind, size_t counter_count) {
+    if (kind == THREAD_IDLE)
+        group->idle_ns += row->run_ns;
+    else if (kind == THREAD_UNATTRIBUTED)
+        group->unattributed_ns += row->run_ns;
+    else
+        group->run_ns += row->run_ns;
+    group->wait_ns += row->wait_ns;
+    group->wait_max_ns = MAX(group->wait_max_ns, row->wait_max_ns);
+    group->waits += row->waits;
+    group->switches += row->switches;
+    group->preemptions += row->preemptions;
+    group->migrations += row->migrations;
+    group->flags |= row->flags;
+    group->unscaled |= row->unscaled;
+    for (size_t i = 0; i < counter_count; i++) {
+        group->counts[i].value += row->counts[i].value;
+        group->counts[i].missed_ns += row->counts[i].missed_ns;
+    }
+}
+
+static int sum_work(struct query *query, bool tells_owners_apart) {
+    TABLE_FOREACH(const struct work_row, row, &query->frame->work) {
+        const struct thread_row *thread = frame_thread(query->frame, row->thread);
+        if (place_of(query, row->cpu) == NO_PLACE)
+            continue;
+        struct place *place = table_at(&query->places, place_of(query, row->cpu));
+        place->idle_ns += thread->kind == THREAD_IDLE ? row->run_ns : 0;
+        place->unattributed_ns += thread->kind == THREAD_UNATTRIBUTED ? row->run_ns : 0;
+        if (thread->kind == THREAD_OTHER)
+            query->incomplete |=
+                query->tells_threads_apart || (tells_owners_apart && thread->uid == UID_UNKNOWN);
+        if (query->by_culprit || !takes(query, SUBJECT(row)))
+            continue;
+        struct group *group = group_of(query, SUBJECT(row));
+        if (!group)
+            return -ENOMEM;
+        add_work(group, row, thread->kind, query->frame->counter_count);
+    }
+    return 0;
+}
+
+static int sum_blame(struct query *query) {
+    TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
+        struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit, row->culprit_cgroup };
+        bool throttled = frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
+        if (!(query->by_culprit || throttled) || !takes(query, subject))
+            continue;
+        struct group *group = group_of(query, subject);
+        if (!group)
+            return -ENOMEM;
+        group->throttled_wait_ns += throttled ? row->wait_ns : 0;
+        if (query->by_culprit) {
+            group->wait_ns += row->wait_ns;
+            group->flags |= row->flags;
+        }
+    }
+    return 0;
+}
+
+static int sum_moves(struct query *query) {
+    TABLE_FOREACH(const struct move_row, row, &query->frame->moves) {
+        if (!takes(query, SUBJECT(row)))
+            continue;
+        struct group *group = group_of(query, SUBJECT(row));
+        if (!group)
+            return -ENOMEM;
+        group->migrations_traced += row->count;
+        if (!topology_same_llc(query->epoch->topology, row->from_cpu, row->cpu))
+            group->migrations_llc += row->count;
+        if (!topology_same_node(query->epoch->topology, row->from_cpu, row->cpu))
+            group->migrations_numa += row->count;
+    }
+    return 0;
+}
+
+static int sum_waits(struct query *query) {
+    TABLE_FOREACH(const struct wait_row, row, &query->frame->waits) {
+        if (!takes(query, SUBJECT(row)))
+            continue;
+        struct group *group = group_of(query, SUBJECT(row));
+        if (!group || (!group->histogram && !table_append(&query->histograms, 1)))
+            return -ENOMEM;
+        if (!group->histogram)
+            group->histogram = (uint32_t)query->histograms.count;
+        ((uint64_t *)table_at(&query->histograms, group->histogram - 1))[row->bucket] += row->count;
+    }
+    return 0;
+}
+
+/* 1 with the group that holds all of what was read, 0 when there is none. */
+static int group_of_reading(struct query *query, const struct reading_row *row, uint64_t *ret) {
+    hwloc_obj_type_t level;
+
+    if (row->level != 0) {
+        if (!query->by_places_only || level_parse(frame_name(query->frame, row->level), &level) < 0)
+            return 0;
+        hwloc_obj_t object = topology_anchored(query->epoch->topology, level, row->anchor);
+        *ret = object ? query_place_of_object(query, object) : NO_PLACE;
+        return *ret != NO_PLACE;
+    }
+    if (!query->takes_cgroup_readings || !*(bool *)table_at(&query->cgroup_taken, row->cgroup))
+        return 0;
+    uint64_t key[DIMENSIONS_MAX] = { 0 };
+    for (size_t i = 0; i < query->grouping.count; i++)
+        key[i] = query->grouping.dimensions[i].kind == DIMENSION_CGROUP ? row->cgroup : 0;
+    const struct group *group = table_upsert(&query->groups, key);
+    if (!group)
+        return -ENOMEM;
+    *ret = table_position(&query->groups, group);
+    return 1;
+}
+
+static void add_reading(struct group_reading *total, const struct reading_row *row, enum series_kind kind) {
+    total->flags |= row->flags;
+    if (row->covered_ns == 0) {
+        total->missing++;
+        return;
+    }
+    double value = kind == SERIES_MAXIMUM ? row->max : row->sum;
+    if (kind == SERIES_GAUGE)
+        value /= ns_to_seconds(row->covered_ns);
+    total->max = total->objects++ ? MAX(total->max, value) : value;
+    total->sum += value;
+}
+
+static int sum_readings(struct query *query) {
+    const struct series *series = NULL;
+    name_ref series_name = 0;
+
+    TABLE_FOREACH(const struct reading_row, row, &query->frame->readings) {
+        struct group_reading key = { 0 };
+        if (row->series != series_name)
+            series = epoch_find_series(query->epoch, frame_name(query->frame, row->series));
+        series_name = row->series;
+        int r = series ? group_of_reading(query, row, &key.group) : 0;
+        if (r < 0)
+            return r;
+        if (r == 0)
+            continue;
+        key.series = table_position(&query->epoch->series, series);
+        struct group_reading *total = table_upsert(&query->readings, &key);
+        if (!total)
+            return -ENOMEM;
+        add_reading(total, row, series->kind);
+    }
+    return 0;
+}
+
+static void begin_run(struct query *query, const struct filter *filter) {
+    size_t row_size = sizeof(struct group) + query->frame->counter_count * sizeof(struct count);
+    if (row_size != query->groups.row_size)
+        table_release(&query->groups);
+    query->groups.row_size = row_size;
+    table_truncate(&query->groups, 0);
+    table_truncate(&query->histograms, 0);
+    table_truncate(&query->readings, 0);
+
+    query->incomplete = false;
+    query->tells_threads_apart = filter->pids.count > 0;
+    query->takes_cgroup_readings =
+        !filter->has_cpus && !filter->pids.count && !filter->uids.count && !filter->job;
+    for (size_t i = 0; i < query->grouping.count; i++) {
+        struct dimension by = query->grouping.dimensions[i];
+        query->tells_threads_apart |=
+            by.kind == DIMENSION_PROCESS || by.kind == DIMENSION_THREAD || by.kind == DIMENSION_COMMAND;
+        query->takes_cgroup_readings &=
+            by.kind == DIMENSION_CGROUP || (by.kind == DIMENSION_LEVEL && by.level == HWLOC_OBJ_MACHINE);
+    }
+}
+
+int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
+              const struct filter *filter) {
+    query->epoch = epoch;
+    query->frame = frame;
+    begin_run(query, filter);
+    if (query_lay_out_places(query, filter) < 0 || query_identify_tasks(query, filter) < 0)
+        return -ENOMEM;
+
+    /* Then a place and its group have the same position. */
+    for (uint32_t i = 0; query->by_places_only && i < query->places.count; i++) {
+        struct group *group = table_upsert(&query->groups, table_at(&query->places, i));
+        if (!group)
+            return -ENOMEM;
+        group->place = i;
+    }
+
+    if (sum_work(query, !query->by_places_only || filter_selects_tasks(filter)) < 0 || sum_blame(query) < 0)
+        return -ENOMEM;
+    if (query->by_culprit)
+        return 0;
+    if (sum_moves(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
+        return -ENOMEM;
+    return sum_readings(query);
+}
+
+size_t query_group_count(const struct query *query) {
+    return query->groups.count;
+}
+
+const struct grouping *query_grouping(const struct query *query) {
+    return &query->grouping;
+}
+
+bool query_find_object(struct query *query, const struct hwloc_obj *object, size_t *ret_group) {
+    uint64_t key[DIMENSIONS_MAX] = { topology_number(object) };
+    const struct group *group = table_find(&query->groups, key);
+    if (group)
+        *ret_group = table_position(&query->groups, group);
+    return group != NULL;
+}

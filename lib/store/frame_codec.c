@@ -1,0 +1,213 @@
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/base/cpulist.h"
+#include "lib/frame/histogram.h"
+#include "lib/frame/schema.h"
+#include "lib/store/codec.h"
+#include "lib/store/message.h"
+
+enum {
+    ROWS_MAX = 4 << 20
+};
+
+/* A repeated 64-bit field of a table's message. Going by descriptor spares each table its own codec. */
+struct column {
+    size_t *count;
+    uint64_t **values;
+};
+
+static struct column column_of(const ProtobufCMessage *message, size_t index) {
+    const ProtobufCFieldDescriptor *field = &message->descriptor->fields[index];
+    return (struct column){
+        .count = (size_t *)((const char *)message + field->quantifier_offset),
+        .values = (uint64_t **)((const char *)message + field->offset),
+    };
+}
+
+static size_t count_offset(size_t counter) {
+    return offsetof(struct work_row, counts) + counter * sizeof(struct count);
+}
+
+/* Fills the message's columns from the cells at `offset` of each row, and returns the end of the space used.
+ */
+static uint64_t *rows_to_columns(const struct table *rows, size_t offset, ProtobufCMessage *message,
+                                 uint64_t *space) {
+    for (size_t i = 0; i < message->descriptor->n_fields; i++, offset += sizeof(uint64_t)) {
+        uint64_t any = 0;
+        for (size_t row = 0; row < rows->count; row++) {
+            memcpy(&space[row], (const char *)table_at(rows, row) + offset, sizeof(uint64_t));
+            any |= space[row];
+        }
+        if (any || offset == 0) {
+            struct column column = column_of(message, i);
+            *column.count = rows->count;
+            *column.values = space;
+            space += rows->count;
+        }
+    }
+    return space;
+}
+
+static void list_parts(const Wire__Frame *message, ProtobufCMessage *parts[PART_COUNT]) {
+    parts[PART_THREADS] = (ProtobufCMessage *)message->threads;
+    parts[PART_CPUS] = (ProtobufCMessage *)message->cpus;
+    parts[PART_WORK] = (ProtobufCMessage *)message->work;
+    parts[PART_WAITS] = (ProtobufCMessage *)message->waits;
+    parts[PART_BLAME] = (ProtobufCMessage *)message->blame;
+    parts[PART_MOVES] = (ProtobufCMessage *)message->moves;
+    parts[PART_READINGS] = (ProtobufCMessage *)message->readings;
+}
+
+int frame_encode(const struct frame *frame, struct table *out) {
+    size_t bytes = sizeof(uint64_t);
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        if (frame_part(frame, part)->count > ROWS_MAX)
+            return -EMSGSIZE;
+        bytes += frame_part(frame, part)->count * frame_part(frame, part)->row_size;
+    }
+    AUTO_FREE uint64_t *cells = malloc(bytes);
+    if (!cells)
+        return -ENOMEM;
+
+    Wire__Counts counts[COUNTERS_MAX];
+    Wire__Counts *count_pointers[COUNTERS_MAX];
+    Wire__Frame message = WIRE__FRAME__INIT;
+    message.epoch = frame->epoch;
+    message.sequence = frame->sequence;
+    message.start_ns = frame->start_ns;
+    message.end_ns = frame->end_ns;
+    message.wall_start_ns = frame->wall_start_ns;
+    message.covered_ns = frame->covered_ns;
+    message.n_health = HEALTH_COUNT;
+    message.health = (uint64_t *)frame->health;
+    message.names = (ProtobufCBinaryData){ frame->names.bytes.count, (uint8_t *)frame->names.bytes.rows };
+    message.threads = &(Wire__Threads)WIRE__THREADS__INIT;
+    message.cpus = &(Wire__Cpus)WIRE__CPUS__INIT;
+    message.work = &(Wire__Work)WIRE__WORK__INIT;
+    message.waits = &(Wire__Waits)WIRE__WAITS__INIT;
+    message.blame = &(Wire__Blame)WIRE__BLAME__INIT;
+    message.moves = &(Wire__Moves)WIRE__MOVES__INIT;
+    message.readings = &(Wire__Readings)WIRE__READINGS__INIT;
+    message.n_counts = frame->counter_count;
+    message.counts = count_pointers;
+
+    ProtobufCMessage *parts[PART_COUNT];
+    uint64_t *space = cells;
+    list_parts(&message, parts);
+    for (enum part part = 0; part < PART_COUNT; part++)
+        space = rows_to_columns(frame_part(frame, part), 0, parts[part], space);
+    for (size_t i = 0; i < frame->counter_count; i++) {
+        count_pointers[i] = &counts[i];
+        wire__counts__init(&counts[i]);
+        space = rows_to_columns(&frame->work, count_offset(i), &counts[i].base, space);
+    }
+    return stream_put_record(out, RECORD_FRAME, frame->wall_start_ns, &message.base);
+}
+
+static int columns_to_rows(const ProtobufCMessage *message, struct table *rows, size_t offset) {
+    for (size_t i = 0; i < message->descriptor->n_fields; i++, offset += sizeof(uint64_t)) {
+        struct column column = column_of(message, i);
+        if (*column.count != 0 && *column.count != rows->count)
+            return -EBADMSG;
+        for (size_t row = 0; row < *column.count; row++)
+            memcpy((char *)table_at(rows, row) + offset, &(*column.values)[row], sizeof(uint64_t));
+    }
+    return 0;
+}
+
+static bool cell_is_valid(const struct frame *frame, enum column_role role, const char *cell) {
+    uint64_t whole;
+    double real;
+
+    memcpy(&whole, cell, sizeof(whole));
+    memcpy(&real, cell, sizeof(real));
+    switch (role) {
+    case COLUMN_CPU:
+        return whole < CPUS_MAX;
+    case COLUMN_THREAD:
+        return whole < frame->threads.count;
+    case COLUMN_NAME:
+        return whole < names_count(&frame->names);
+    case COLUMN_THREAD_KIND:
+        return whole < THREAD_KIND_COUNT;
+    case COLUMN_BUCKET:
+        return whole < HISTOGRAM_BUCKETS;
+    case COLUMN_REAL_SUM:
+    case COLUMN_REAL_MAX:
+        return isfinite(real);
+    default:
+        return true;
+    }
+}
+
+static int decode_part(struct frame *frame, enum part part, const ProtobufCMessage *message) {
+    struct table *rows = frame_part(frame, part);
+    size_t count = *column_of(message, 0).count;
+
+    if (count > ROWS_MAX)
+        return -EMSGSIZE;
+    if (!table_append(rows, count))
+        return -ENOMEM;
+    int r = columns_to_rows(message, rows, 0);
+    if (r < 0)
+        return r;
+    TABLE_FOREACH(const char, row, rows)
+        for (size_t i = 0; i < schemas[part].column_count; i++)
+            if (!cell_is_valid(frame, schemas[part].roles[i], row + i * sizeof(uint64_t)))
+                return -EBADMSG;
+    return 0;
+}
+
+static int decode_names(struct names *names, ProtobufCBinaryData bytes) {
+    if (bytes.len > 0 && bytes.data[bytes.len - 1] != '\0')
+        return -EBADMSG;
+    for (size_t offset = 0; offset < bytes.len;) {
+        const char *text = (const char *)bytes.data + offset;
+        name_ref expected = names_count(names);
+        name_ref name = 0;
+        if (names_add(names, text, &name) < 0)
+            return -ENOMEM;
+        if (name != expected)
+            return -EBADMSG;
+        offset += strlen(text) + 1;
+    }
+    return 0;
+}
+
+static int decode_tables(struct frame *frame, const Wire__Frame *message) {
+    ProtobufCMessage *parts[PART_COUNT];
+
+    list_parts(message, parts);
+    int r = decode_names(&frame->names, message->names);
+    for (enum part part = 0; r >= 0 && part < PART_COUNT; part++)
+        if (parts[part])
+            r = decode_part(frame, part, parts[part]);
+    for (size_t i = 0; r >= 0 && i < message->n_counts; i++)
+        r = columns_to_rows(&message->counts[i]->base, &frame->work, count_offset(i));
+    return r;
+}
+
+int frame_decode(const struct record *record, const struct epoch *epoch, struct frame *frame) {
+    frame_reset(frame, epoch->counter_count);
+    AUTO_MESSAGE Wire__Frame *message = wire__frame__unpack(NULL, record->size, record->data);
+    if (!message || message->epoch != epoch->id || message->n_counts != epoch->counter_count)
+        return -EBADMSG;
+
+    int r = decode_tables(frame, message);
+    if (r < 0) {
+        frame_reset(frame, epoch->counter_count);
+        return r;
+    }
+    frame->epoch = message->epoch;
+    frame->sequence = message->sequence;
+    frame->start_ns = message->start_ns;
+    frame->end_ns = message->end_ns;
+    frame->wall_start_ns = message->wall_start_ns;
+    frame->covered_ns = message->covered_ns;
+    for (size_t i = 0; i < MIN(message->n_health, (size_t)HEALTH_COUNT); i++)
+        frame->health[i] = message->health[i];
+    return 0;
+}

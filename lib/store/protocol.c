@@ -1,0 +1,37 @@
+#include "lib/store/protocol.h"
+
+#include <errno.h>
+
+#include "lib/store/message.h"
+
+int request_encode(const struct request *request, struct table *out) {
+    Wire__Request message = WIRE__REQUEST__INIT;
+    message.kind = request->kind;
+    message.pid = request->pid;
+    return stream_put_record(out, RECORD_REQUEST, 0, &message.base);
+}
+
+int request_decode(const struct record *record, struct request *ret) {
+    AUTO_MESSAGE Wire__Request *message = wire__request__unpack(NULL, record->size, record->data);
+    if (!message)
+        return -EBADMSG;
+    *ret = (struct request){ .kind = message->kind, .pid = message->pid };
+    return 0;
+}
+
+int reply_encode(const struct reply *reply, struct table *out) {
+    Wire__Reply message = WIRE__REPLY__INIT;
+    message.kind = reply->kind;
+    message.job = reply->job;
+    message.wrong_usage = reply->wrong_usage;
+    message.error = (char *)reply->error.text;
+    return stream_put_record(out, RECORD_REPLY, 0, &message.base);
+}
+
+int reply_decode(const struct record *record, struct reply *ret) {
+    AUTO_MESSAGE Wire__Reply *message = wire__reply__unpack(NULL, record->size, record->data);
+    if (!message)
+        return -EBADMSG;
+    *ret = (struct reply){ .kind = message->kind, .job = message->job, .wrong_usage = message->wrong_usage };
+    return reason_set(&ret->error, 0, "%s", message->error);
+}
