@@ -3,5 +3,5 @@
 
 struct options;
 
-/* Owns the terminal until the user leaves. A negative errno is already logged; -EINVAL is wrong usage. */
+/* Owns the terminal until the user leaves. Errors are already logged; ERROR_USAGE is wrong usage. */
 int dashboard_run(const struct options *options);

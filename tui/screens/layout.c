@@ -1,0 +1,290 @@
+#include "tui/screens/layout.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/param.h>
+
+enum {
+    NO_FIT = INT_MAX / 2,
+    FRAME_WIDTH = 2,
+    CARD_HEIGHT = 4,
+    CARD_WIDTH_MIN = 24,
+    LINE_BAR_MIN = 4,
+    ROW_GAP = 2,
+    LABEL_WIDTH_WIDE = 28,
+    CELL_LINE_STEP = 8,
+};
+
+/* One try at a layout. Functions that take `place_them` only measure without it. */
+struct attempt {
+    struct layout *layout;
+    const struct places *places;
+    int width, height;
+    int line_title_width;
+    int error;
+};
+
+struct layout layout_empty(void) {
+    return (struct layout){ .tiles = ARRAY_OF(struct tile) };
+}
+
+void layout_release(struct layout *layout) {
+    table_release(&layout->tiles);
+}
+
+static void add_tile(struct attempt *attempt, enum tile_kind kind, const struct place *place,
+                     struct rect rect, unsigned leaf_count) {
+    struct tile *tile = table_append(&attempt->layout->tiles, 1);
+    if (!tile) {
+        attempt->error = -ENOMEM;
+        return;
+    }
+    *tile = (struct tile){ kind, rect, place, leaf_count, attempt->line_title_width };
+    attempt->layout->height = MAX(attempt->layout->height, rect.y + rect.height);
+}
+
+static int shortest_title(const struct attempt *attempt, const struct place *place) {
+    char title[PLACE_TITLE_SIZE];
+    return place_title(attempt->places, place, 0, title);
+}
+
+/* Nested boxes */
+
+struct boxes {
+    struct attempt *attempt;
+    enum tile_kind leaf;
+    int leaf_width;
+};
+
+static int box_height(const struct boxes *boxes, const struct place *place, int width, int *ret_columns);
+static void place_box(const struct boxes *boxes, const struct place *place, struct rect rect);
+
+/* Sets the children in equal columns from the top of `inside`, and returns the height that takes. */
+static int flow_children(const struct boxes *boxes, const struct place *parent, struct rect inside,
+                         int columns, bool place_them) {
+    int width = inside.width / columns;
+    int top = 0;
+    int bottom = 0;
+    int column = 0;
+
+    PLACE_FOREACH_CHILD(child, parent) {
+        int ignored = 0;
+        int height = box_height(boxes, child, width, &ignored);
+        if (top + height > boxes->attempt->height)
+            return NO_FIT;
+        if (place_them)
+            place_box(boxes, child,
+                      (struct rect){ inside.x + column * width, inside.y + top, width, height });
+        bottom = MAX(bottom, top + height);
+        column = (column + 1) % columns;
+        if (column == 0)
+            top = bottom;
+    }
+    return bottom;
+}
+
+/* The least height at this width, with the fewest columns that reach it. */
+static int box_height(const struct boxes *boxes, const struct place *place, int width, int *ret_columns) {
+    if (place->child_count == 0)
+        return width < boxes->leaf_width ? NO_FIT : boxes->leaf == TILE_CARD ? CARD_HEIGHT : 1;
+    if (width < FRAME_WIDTH + shortest_title(boxes->attempt, place) + GAUGE_WIDTH + 1)
+        return NO_FIT;
+
+    struct rect inside = { .width = width - FRAME_WIDTH };
+    int most = MIN((int)place->child_count, inside.width / boxes->leaf_width);
+    int best = NO_FIT;
+    for (int columns = 1; columns <= most; columns++) {
+        int height = flow_children(boxes, place, inside, columns, false) + FRAME_WIDTH;
+        if (height < best) {
+            best = height;
+            *ret_columns = columns;
+        }
+    }
+    return best;
+}
+
+static void place_box(const struct boxes *boxes, const struct place *place, struct rect rect) {
+    if (place->child_count == 0) {
+        add_tile(boxes->attempt, boxes->leaf, place, rect, 1);
+        return;
+    }
+    int columns = 1;
+    box_height(boxes, place, rect.width, &columns);
+    add_tile(boxes->attempt, TILE_BOX, place, rect, 0);
+    flow_children(boxes, place, (struct rect){ rect.x + 1, rect.y + 1, rect.width - FRAME_WIDTH, 0 }, columns,
+                  true);
+}
+
+static bool try_boxes(struct attempt *attempt, enum tile_kind leaf) {
+    const struct places *places = attempt->places;
+    int title_width = 0;
+
+    for (unsigned i = 0; i < places->leaves.count; i++)
+        title_width = MAX(title_width, shortest_title(attempt, places_leaf(places, i)));
+    attempt->line_title_width = title_width;
+    int line_width = title_width + LINE_BAR_MIN + VALUE_WIDTH + 2;
+    struct boxes boxes = { attempt, leaf, leaf == TILE_CARD ? MAX(CARD_WIDTH_MIN, line_width) : line_width };
+    if ((long)places->leaves.count > (long)(attempt->width / boxes.leaf_width) * attempt->height)
+        return false;
+
+    int columns = 0;
+    int height = box_height(&boxes, places_root(places), attempt->width, &columns);
+    if (height > attempt->height)
+        return false;
+    place_box(&boxes, places_root(places), (struct rect){ 0, 0, attempt->width, height });
+    return true;
+}
+
+/* Rows of cells */
+
+struct rows {
+    struct attempt *attempt;
+    unsigned depth; /* places this deep make a row even if caches lie below them */
+    enum tile_kind cell;
+    int label_width;
+    int columns;
+};
+
+/* The first row at or after `place`, or NULL. */
+static const struct place *next_row(const struct rows *rows, const struct place *place) {
+    const struct place *root = places_root(rows->attempt->places);
+
+    while (place < root + root->size && !place->ends_row && place->depth < rows->depth)
+        place++;
+    return place < root + root->size ? place : NULL;
+}
+
+#define ROW_FOREACH(row, rows)                                                                               \
+    for (const struct place *row = next_row(rows, places_root((rows)->attempt->places)); (row);              \
+         (row) = next_row(rows, (row) + (row)->size))
+
+/* Sets a row's CPUs in `area`, those of one core together, and returns the lines that takes. */
+static int flow_cells(const struct rows *rows, const struct place *row, struct rect area, bool place_them) {
+    const struct places *places = rows->attempt->places;
+    bool numbered = rows->cell == TILE_NUMBERED_CELL;
+    int width = numbered ? places->cpu_digits + 2 : 1;
+    int x = 0;
+    int y = 0;
+
+    for (const struct place *core = row; core < row + row->size; core += core->is_core ? core->size : 1) {
+        if (!core->is_core)
+            continue;
+        int core_width = (int)core->leaf_count * width;
+        if (core_width > area.width)
+            return NO_FIT;
+        if (x + core_width > area.width) {
+            x = 0;
+            y++;
+        }
+        for (unsigned i = 0; place_them && i < core->leaf_count; i++)
+            add_tile(rows->attempt, rows->cell, places_leaf(places, core->first_leaf + i),
+                     (struct rect){ area.x + x + (int)i * width, area.y + y, width, 1 }, 1);
+        x += core_width + (core->leaf_count > 1);
+    }
+    return y + 1;
+}
+
+/* Sets the rows down one column after another, none higher than `height`. */
+static bool flow_rows(const struct rows *rows, int height, bool place_them) {
+    int step = (rows->attempt->width + ROW_GAP) / rows->columns;
+    struct rect label = { 0, 0, rows->label_width, 1 };
+    int column = 0;
+
+    ROW_FOREACH(row, rows) {
+        struct rect cells = { .width = step - ROW_GAP - label.width - 1 };
+        int lines = flow_cells(rows, row, cells, false);
+        if (label.y + lines > height) {
+            label.x = ++column * step;
+            label.y = 0;
+        }
+        if (lines > height || column == rows->columns)
+            return false;
+        if (place_them) {
+            add_tile(rows->attempt, TILE_LABEL, row, label, 0);
+            flow_cells(rows, row, (struct rect){ label.x + label.width + 1, label.y, cells.width, 0 }, true);
+        }
+        label.y += lines;
+    }
+    return true;
+}
+
+static bool try_columns(struct rows rows, int title_width) {
+    const struct attempt *attempt = rows.attempt;
+    char title[PLACE_TITLE_SIZE];
+
+    rows.label_width = 0;
+    ROW_FOREACH(row, &rows) {
+        int length = place_address(attempt->places, row, title_width, title);
+        rows.label_width = MAX(rows.label_width, length + VALUE_WIDTH);
+    }
+    for (rows.columns = 1; rows.columns * rows.label_width < attempt->width; rows.columns++) {
+        if (!flow_rows(&rows, attempt->height, false))
+            continue;
+        /* The least height that fits makes the columns equally long. */
+        int height = 1;
+        while (!flow_rows(&rows, height, false))
+            height++;
+        return flow_rows(&rows, height, true);
+    }
+    return false;
+}
+
+static bool try_rows(struct attempt *attempt) {
+    struct rows rows = { .attempt = attempt, .depth = UINT_MAX };
+    unsigned deepest = 0;
+
+    if ((long)attempt->places->leaves.count > (long)attempt->width * attempt->height)
+        return false;
+    ROW_FOREACH(row, &rows) {
+        deepest = MAX(deepest, row->depth);
+    }
+    for (unsigned up = 0; up <= deepest; up++) {
+        rows.depth = deepest - up;
+        /* One row for the whole machine says no more than plain cells, unless it numbers them. */
+        bool bare_cells = rows.depth > 0 || deepest == 0;
+        rows.cell = TILE_NUMBERED_CELL;
+        if (try_columns(rows, LABEL_WIDTH_WIDE) || try_columns(rows, 0))
+            return true;
+        rows.cell = TILE_CELL;
+        if (bare_cells && (try_columns(rows, LABEL_WIDTH_WIDE) || try_columns(rows, 0)))
+            return true;
+    }
+    return false;
+}
+
+/* Bare cells */
+
+static void place_cells(struct attempt *attempt) {
+    unsigned leaves = (unsigned)attempt->places->leaves.count;
+    unsigned width = (unsigned)attempt->width;
+    unsigned height = (unsigned)attempt->height;
+    unsigned share = 1;
+
+    /* Powers of two keep cores and caches whole on most machines. */
+    while (howmany(leaves, share) > width * height)
+        share *= 2;
+    unsigned cells = howmany(leaves, share);
+    if (cells <= width / CELL_LINE_STEP * CELL_LINE_STEP * height)
+        width -= width % CELL_LINE_STEP;
+    for (unsigned i = 0; i < cells; i++)
+        add_tile(attempt, TILE_CELL, places_leaf(attempt->places, i * share),
+                 (struct rect){ (int)(i % width), (int)(i / width), 1, 1 }, MIN(share, leaves - i * share));
+    attempt->layout->cpus_per_cell = share;
+    attempt->layout->density = share > 1 ? DENSITY_AGGREGATES : DENSITY_CELLS;
+}
+
+int layout_fit(struct layout *layout, const struct places *places, int width, int height) {
+    struct attempt attempt = { .layout = layout, .places = places, .width = width, .height = height };
+
+    table_truncate(&layout->tiles, 0);
+    *layout = (struct layout){ .density = DENSITY_AGGREGATES, .cpus_per_cell = 1, .tiles = layout->tiles };
+    if (width < 1 || height < 1)
+        return 0;
+    if (try_boxes(&attempt, TILE_CARD) || try_boxes(&attempt, TILE_LINE))
+        layout->density = DENSITY_BOXES;
+    else if (try_rows(&attempt))
+        layout->density = DENSITY_ROWS;
+    else
+        place_cells(&attempt);
+    return attempt.error;
+}
