@@ -9,7 +9,7 @@
 #include "lib/base/time.h"
 #include "tui/screens/view.h"
 
-#define HOSTILE_NAME "\x1b[2J\x07\xff\xe2\x80\xae"
+#define HOSTILE_NAME "\x1b[2J\x07\xff\xe2\x80\xae\xe2\x80\xac"
 #define WIDE_NAME "計算スレッド"
 
 struct fixture {

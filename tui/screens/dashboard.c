@@ -12,8 +12,15 @@
 #define FIRST_CUT_NS (250 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
+enum link {
+    LINK_UP,
+    LINK_SILENT, /* a starved or stopped daemon may yet come back */
+    LINK_CLOSED,
+};
+
 struct dashboard {
     struct source *source;
+    enum link link;
     struct screen *screen;
     struct terminal *terminal;
     struct canvas canvas;
@@ -33,31 +40,36 @@ static void keep_log_line(const char *line, void *context) {
     reason_set(context, 0, "%s", line);
 }
 
-static bool is_lost(const struct dashboard *dashboard) {
-    return *dashboard->screen->lost.text;
+/* The last data stays on the screen: it may show why the daemon went. */
+static void lose_daemon(struct dashboard *dashboard, enum link link, const char *why) {
+    reason_set(&dashboard->screen->lost, 0, "%s", why);
+    dashboard->link = link;
+    dashboard->cut_at_ns = NEVER;
 }
 
-/* The last data stays on the screen: it may show why the daemon went. */
-static void lose_daemon(struct dashboard *dashboard, const char *why) {
-    reason_set(&dashboard->screen->lost, 0, "%s", *why ? why : "the daemon has gone");
-    dashboard->cut_at_ns = NEVER;
+static int take_event(struct dashboard *dashboard, const struct source_event *event) {
+    if (event->kind == SOURCE_CLOSED) {
+        lose_daemon(dashboard, LINK_CLOSED, event->reply.error.text);
+        return 0;
+    }
+    dashboard->link = LINK_UP;
+    dashboard->screen->lost.text[0] = '\0';
+    if (event->kind == SOURCE_EPOCH)
+        return screen_set_epoch(dashboard->screen, source_epoch(dashboard->source));
+    return event->kind == SOURCE_FRAME ? screen_add_frame(dashboard->screen, event->frame) : 0;
 }
 
 static int take_events(struct dashboard *dashboard) {
     int r = 0;
 
-    while (r >= 0 && !is_lost(dashboard)) {
+    while (r >= 0 && dashboard->link != LINK_CLOSED) {
         struct source_event event;
-        if (source_next(dashboard->source, &event) < 0)
-            lose_daemon(dashboard, dashboard->logged.text);
-        else if (event.kind == SOURCE_IDLE)
+        int error = source_next(dashboard->source, &event);
+        if (error < 0)
+            lose_daemon(dashboard, error == -ETIMEDOUT ? LINK_SILENT : LINK_CLOSED, dashboard->logged.text);
+        if (error < 0 || event.kind == SOURCE_IDLE)
             break;
-        else if (event.kind == SOURCE_CLOSED)
-            lose_daemon(dashboard, event.reply.error.text);
-        else if (event.kind == SOURCE_EPOCH)
-            r = screen_set_epoch(dashboard->screen, source_epoch(dashboard->source));
-        else if (event.kind == SOURCE_FRAME)
-            r = screen_add_frame(dashboard->screen, event.frame);
+        r = take_event(dashboard, &event);
     }
     return r;
 }
@@ -68,7 +80,7 @@ static void ask_for_first_frame(struct dashboard *dashboard) {
     dashboard->cut_at_ns = NEVER;
     if (!dashboard->screen->model.frame &&
         source_request(dashboard->source, (struct request){ .kind = REQUEST_CUT }) < 0)
-        lose_daemon(dashboard, dashboard->logged.text);
+        lose_daemon(dashboard, LINK_CLOSED, dashboard->logged.text);
 }
 
 /* 0 when the user quits, else 1. */
@@ -102,11 +114,9 @@ static int turn(struct dashboard *dashboard) {
     if (r < 0)
         return r;
 
-    if (is_lost(dashboard))
-        r = terminal_wait(dashboard->terminal, -1, NEVER);
-    else
-        r = terminal_wait(dashboard->terminal, source_fd(dashboard->source),
-                          MIN(dashboard->cut_at_ns, source_deadline_ns(dashboard->source)));
+    uint64_t silent_at_ns = dashboard->link == LINK_UP ? source_deadline_ns(dashboard->source) : NEVER;
+    r = terminal_wait(dashboard->terminal, dashboard->link == LINK_CLOSED ? -1 : source_fd(dashboard->source),
+                      MIN(dashboard->cut_at_ns, silent_at_ns));
     return r > 0 ? take_keys(dashboard) : r;
 }
 

@@ -33,7 +33,7 @@ void header_notes(const struct screen *screen, struct notes *ret) {
 
     ret->count = 0;
     if (*screen->lost.text)
-        reason_set(&ret->lines[ret->count++], 0, "No more data: %s", screen->lost.text);
+        reason_set(&ret->lines[ret->count++], 0, "No new data: %s", screen->lost.text);
     if (*model->epoch->notice)
         reason_set(&ret->lines[ret->count++], 0, "%s", model->epoch->notice);
     else if (model_ipc_missing(model))

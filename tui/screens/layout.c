@@ -155,14 +155,18 @@ static const struct place *next_row(const struct rows *rows, const struct place 
 }
 
 #define ROW_FOREACH(row, rows)                                                                               \
-    for (const struct place *row = next_row(rows, places_root((rows)->attempt->places)); (row);              \
+    for (const struct place *(row) = next_row(rows, places_root((rows)->attempt->places)); (row);            \
          (row) = next_row(rows, (row) + (row)->size))
+
+static int cell_width(const struct rows *rows) {
+    int numbered = rows->attempt->places->cpu_digits + 2;
+    return rows->cell == TILE_CELL ? 1 : rows->cell == TILE_NUMBERED_CELL ? numbered : numbered + VALUE_WIDTH;
+}
 
 /* Sets a row's CPUs in `area`, those of one core together, and returns the lines that takes. */
 static int flow_cells(const struct rows *rows, const struct place *row, struct rect area, bool place_them) {
     const struct places *places = rows->attempt->places;
-    bool numbered = rows->cell == TILE_NUMBERED_CELL;
-    int width = numbered ? places->cpu_digits + 2 : 1;
+    int width = cell_width(rows);
     int x = 0;
     int y = 0;
 
@@ -240,14 +244,12 @@ static bool try_rows(struct attempt *attempt) {
     }
     for (unsigned up = 0; up <= deepest; up++) {
         rows.depth = deepest - up;
-        /* One row for the whole machine says no more than plain cells, unless it numbers them. */
-        bool bare_cells = rows.depth > 0 || deepest == 0;
-        rows.cell = TILE_NUMBERED_CELL;
-        if (try_columns(rows, LABEL_WIDTH_WIDE) || try_columns(rows, 0))
-            return true;
-        rows.cell = TILE_CELL;
-        if (bare_cells && (try_columns(rows, LABEL_WIDTH_WIDE) || try_columns(rows, 0)))
-            return true;
+        /* Values are not worth losing the caches for, and one row of bare cells needs no label. */
+        enum tile_kind richest = up == 0 ? TILE_VALUED_CELL : TILE_NUMBERED_CELL;
+        enum tile_kind barest = rows.depth > 0 || deepest == 0 ? TILE_CELL : TILE_NUMBERED_CELL;
+        for (rows.cell = richest; rows.cell <= barest; rows.cell++)
+            if (try_columns(rows, LABEL_WIDTH_WIDE) || try_columns(rows, 0))
+                return true;
     }
     return false;
 }

@@ -22,6 +22,7 @@ enum tile_kind {
     TILE_CARD,          /* a CPU in a frame: a bar, its value and its top thread */
     TILE_LINE,          /* a CPU on one line: a bar and its value */
     TILE_LABEL,         /* the title and value that start a row of cells */
+    TILE_VALUED_CELL,   /* a CPU's number, glyph and value */
     TILE_NUMBERED_CELL, /* a CPU's number and glyph */
     TILE_CELL,          /* one glyph for the worst of `leaf_count` CPUs, from `place` on */
 };

@@ -137,6 +137,8 @@ static void paint_numbered_cell(const struct painter *painter, struct rect rect,
 
     pen_format(&pen, STYLE_FAINT, "%*d", painter->model->places.cpu_digits, place->cpu);
     put_glyph(&pen, painter->model, model_gauge(painter->model, place));
+    if (pen_room(&pen) >= VALUE_WIDTH)
+        put_value(&pen, painter->model, model_gauge(painter->model, place));
 }
 
 static bool is_worse(const struct scale *scale, const struct gauge *gauge, const struct gauge *than) {
@@ -180,6 +182,7 @@ void map_paint(struct canvas *canvas, struct rect area, const struct layout *lay
         case TILE_LABEL:
             paint_label(&painter, rect, tile->place);
             break;
+        case TILE_VALUED_CELL:
         case TILE_NUMBERED_CELL:
             paint_numbered_cell(&painter, rect, tile->place);
             break;

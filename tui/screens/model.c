@@ -229,7 +229,7 @@ static int locate(struct model *model, struct ranking *ranking, struct dimension
 static int name_top_threads(struct model *model) {
     const struct query *query = model->rankings[RANKING_THREADS].by_cpu;
     unsigned limit = topology_cpu_limit(model->epoch->topology);
-    AUTO_FREE struct gauge **of_cpu = calloc(limit, sizeof *of_cpu);
+    AUTO_FREE struct gauge **of_cpu = calloc(limit, sizeof(struct gauge *));
 
     if (!of_cpu)
         return -ENOMEM;

@@ -97,6 +97,9 @@ static void close_place(struct places *places, size_t position) {
         only_bare_cores &= child->is_core;
     }
     place->ends_row |= only_bare_cores;
+    /* A row's label is the only room there is for the kind of its cores. */
+    if (places->kind_count > 1 && place->kind < 0 && !place->is_core && !place->offline)
+        place->ends_row = false;
 }
 
 static int add_offline(struct places *places, hwloc_const_cpuset_t cpus) {

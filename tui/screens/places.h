@@ -34,7 +34,7 @@ struct places {
 };
 
 #define PLACE_FOREACH_CHILD(child, parent)                                                                   \
-    for (const struct place *child = (parent) + 1; (child) < (parent) + (parent)->size;                      \
+    for (const struct place *(child) = (parent) + 1; (child) < (parent) + (parent)->size;                    \
          (child) += (child)->size)
 
 struct places places_empty(void);
@@ -43,7 +43,7 @@ void places_release(struct places *places);
 int places_build(struct places *places, const struct topology *topology);
 
 static inline const struct place *places_root(const struct places *places) {
-    return table_first(&places->all);
+    return table_at(&places->all, 0);
 }
 
 static inline const struct place *places_leaf(const struct places *places, unsigned leaf) {

@@ -22,7 +22,7 @@ struct screen {
     struct layout layout;
     struct rect layout_room; /* what the layout was fitted to; empty when it is out of date */
     struct prompt prompt;
-    struct reason lost; /* why no more frames come, or "" */
+    struct reason lost; /* why no frames come, or "" */
     bool paused;
     bool helping;
 };

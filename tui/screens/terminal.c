@@ -73,12 +73,12 @@ static void choose_looks(struct terminal *terminal) {
     bool coloured =
         !(no_color && *no_color) && has_colors() && start_color() == OK && use_default_colors() == OK;
 
-    for (short style = 0; style < STYLE_COUNT; style++) {
+    for (int style = 0; style < STYLE_COUNT; style++) {
         terminal->attributes[style] = looks[style].attributes;
         /* A direct-colour terminal reads numbers above 7 as RGB. */
         const short *colour = COLORS == 256 ? &looks[style].of_256 : &looks[style].of_8;
-        if (coloured && *colour && init_pair(style, *colour, -1) == OK)
-            terminal->pairs[style] = style;
+        if (coloured && *colour && init_pair((short)style, *colour, -1) == OK)
+            terminal->pairs[style] = (short)style;
     }
 }
 
