@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The few kernel fields that the programs read. libbpf finds their real offsets at load time. */
+#pragma once
+
+#include <linux/types.h>
+
+#define TASK_RUNNING 0
+#define TASK_DEAD 0x80
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct kernfs_node {
+    __u64 id;
+    const char *name;
+};
+
+struct cgroup_root {
+    int hierarchy_id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+    struct cgroup_root *root;
+};
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
+};
+
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+struct cred {
+    kuid_t euid;
+};
+
+struct thread_info {
+    __u32 cpu;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    unsigned int __state;
+    int pid;
+    int tgid;
+    __u64 start_time;
+    __u64 self_exec_id;
+    struct task_struct *group_leader;
+    const struct cred *real_cred;
+    struct css_set *cgroups;
+    char comm[16];
+};
+
+/* Before Linux 5.16. */
+struct task_struct___with_cpu {
+    unsigned int cpu;
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The programs: scheduler hooks, and those that the daemon runs itself. */
+#include "bpf/slices.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+extern void bpf_preempt_disable(void) __ksym __weak;
+extern void bpf_preempt_enable(void) __ksym __weak;
+
+static __always_inline void begin_wait(struct sched_thread *thread, __u32 cpu, __u64 now) {
+    thread->wait_began_ns = now;
+    thread->wait_cpu = cpu;
+    barrier();
+    thread->state = SCHED_WAITING;
+}
+
+static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread *thread,
+                                      struct task_struct *task, bool preempt, __u64 now) {
+    __u32 state = task->__state;
+    /* `preempt` is false for a preemption on the way back to user mode. */
+    bool runnable = preempt || state == TASK_RUNNING;
+
+    struct sched_work *row = work_at(cpu, cpu->row);
+    if (row && row->link.key.who != WHO_UNATTRIBUTED) {
+        row->switches++;
+        row->preemptions += runnable;
+    }
+    thread->last_cpu = cpu->number;
+    /* A preempted task gets no wakeup, so its wait starts here. */
+    if (runnable && thread->identity.serial)
+        begin_wait(thread, cpu->number, now);
+    else
+        thread->state = SCHED_SLEEPING;
+    if (!runnable && state & TASK_DEAD)
+        thread_remove(thread, task);
+}
+
+__noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u64 now) {
+    if (!cpu || !thread)
+        return 0;
+    struct sched_work *row = work_at(cpu, cpu->row);
+    bool waited = thread->state == SCHED_WAITING;
+
+    ONCE(thread->state) = SCHED_RUNNING;
+    if (!row)
+        return 0;
+    if (waited) {
+        row->waits++;
+        charge_wait(cpu, cpu, thread, cpu->row, now);
+        count_finished_wait(cpu, thread, now);
+    } else {
+        row->waits_unseen++;
+    }
+    if (thread->last_cpu != cpu->number && thread->last_cpu != SCHED_NO_CPU) {
+        struct sched_key key = { .who = thread->last_cpu, .detail = cpu->row };
+        row->migrations++;
+        if (!tally(cpu, SCHED_MOVES, &key, 1, table_rows[SCHED_MOVES]))
+            active_side(cpu)->merged_details++;
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
+    struct sched_cpu *cpu = claim_cpu();
+    if (!cpu)
+        return 0;
+    __u64 now = bpf_ktime_get_ns();
+
+    struct sched_thread *thread = end_slice(cpu, prev, now);
+    if (thread)
+        leave_cpu(cpu, thread, prev, preempt, now);
+
+    thread = thread_on_cpu(cpu, next, now);
+    choose_row(cpu, thread, next, now);
+    if (thread)
+        enter_cpu(cpu, thread, now);
+    begin_slice(cpu, now);
+    release_cpu(cpu);
+    return 0;
+}
+
+/* Gives a slot to a runnable task that has none, unless it is the one on its CPU. */
+static __always_inline void adopt(struct task_struct *task) {
+    struct sched_cpu *cpu = element(&cpus, cpu_of(task));
+    if (task->pid != 0 && cpu && cpu->task != (__u64)task && cpu->task != 0)
+        thread_add(task, SCHED_WAITING);
+}
+
+static __always_inline int wake(struct task_struct *task) {
+    struct sched_thread *thread = thread_find(task);
+
+    if (!thread) {
+        adopt(task);
+    } else if (thread->state == SCHED_SLEEPING) {
+        thread->cgroup = cgroup_of(task);
+        begin_wait(thread, cpu_of(task), bpf_ktime_get_ns());
+    }
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_wakeup, struct task_struct *task) {
+    return wake(task);
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(on_wakeup_new, struct task_struct *task) {
+    return wake(task);
+}
+
+/* A waiter that leaves a run queue settles with those it waited behind there. */
+SEC("tp_btf/sched_migrate_task")
+int BPF_PROG(on_migrate, struct task_struct *task, int destination) {
+    struct sched_thread *thread = thread_find(task);
+    if (!thread || thread->state != SCHED_WAITING || thread->wait_cpu == (__u32)destination)
+        return 0;
+
+    struct sched_cpu *cpu = claim_cpu();
+    if (cpu) {
+        thread->cgroup = cgroup_of(task);
+        charge_open_wait(cpu, thread->slot, bpf_ktime_get_ns());
+        release_cpu(cpu);
+    }
+    thread->wait_cpu = (__u32)destination;
+    return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child) {
+    struct sched_thread *thread = thread_find(child);
+    if (thread) /* left by an earlier task at this address, whose end we missed */
+        occupy(thread, child, bpf_ktime_get_ns());
+    else
+        thread = thread_add(child, SCHED_SLEEPING);
+
+    struct sched_thread *creator = thread_find(parent);
+    if (thread && creator) {
+        thread->identity.job = creator->identity.job;
+        thread->identity.outer_job = creator->identity.outer_job;
+    }
+    return 0;
+}
+
+static __always_inline void start_pending_job(struct sched_identity *identity) {
+    struct bpf_pidns_info seen = { .tgid = identity->pid };
+
+    if (pid_namespace_inode &&
+        bpf_get_ns_current_pid_tgid(pid_namespace_device, pid_namespace_inode, &seen, sizeof(seen)) != 0)
+        return;
+    __u32 *job = bpf_map_lookup_elem(&pending_jobs, &seen.tgid);
+    if (!job)
+        return;
+    if (!identity->outer_job)
+        identity->outer_job = identity->job;
+    identity->job = *job;
+    bpf_map_delete_elem(&pending_jobs, &seen.tgid);
+}
+
+/* An exec ends a slice, as the same task goes on as another program. */
+static __always_inline void exec(struct task_struct *task) {
+    struct sched_cpu *cpu = claim_cpu();
+    if (!cpu)
+        return;
+    __u64 now = bpf_ktime_get_ns();
+
+    struct sched_thread *thread = end_slice(cpu, task, now);
+    if (thread) {
+        begin_identity(thread, task, now);
+        start_pending_job(&thread->identity);
+    }
+    choose_row(cpu, thread, task, now);
+    begin_slice(cpu, now);
+    release_cpu(cpu);
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task) {
+    exec(task);
+    return 0;
+}
+
+/* Recent kernels let tracepoint programs be preempted, and all of those have this function. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec_unpreempted, struct task_struct *task) {
+    bpf_preempt_disable();
+    exec(task);
+    bpf_preempt_enable();
+    return 0;
+}
+
+/* Any step of hotplug may have killed the CPU's counters, also when it is back before the daemon looks. */
+SEC("tp_btf/cpuhp_exit")
+int BPF_PROG(on_hotplug, unsigned int number) {
+    struct sched_cpu *cpu = element(&cpus, number);
+    if (cpu)
+        cpu->hotplugged = 1;
+    return 0;
+}
+
+static __always_inline int report_cgroup(struct cgroup *cgroup, bool created) {
+    struct sched_cgroup_event event = { .id = cgroup->kn->id };
+
+    if (cgroup->root->hierarchy_id != 0)
+        return 0;
+    if (created) {
+        event.parent = cgroup->self.parent->cgroup->kn->id;
+        bpf_probe_read_kernel_str(event.name, sizeof(event.name), cgroup->kn->name);
+    }
+    /* The daemon looks once an interval, so it is only woken when they pile up. */
+    bool filling = bpf_ringbuf_query(&cgroup_events, BPF_RB_AVAIL_DATA) > CGROUP_EVENT_BYTES / 4;
+    if (bpf_ringbuf_output(&cgroup_events, &event, sizeof(event),
+                           filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+        cgroup_events_lost = 1;
+    return 0;
+}
+
+/* A cgroup can be gone before the daemon could read its name from the file system. */
+SEC("tp_btf/cgroup_mkdir")
+int BPF_PROG(on_cgroup_created, struct cgroup *cgroup) {
+    return report_cgroup(cgroup, true);
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int BPF_PROG(on_cgroup_removed, struct cgroup *cgroup) {
+    return report_cgroup(cgroup, false);
+}
+
+/* Run on each CPU once an interval. Returns 1 when it has to be run again. */
+SEC("raw_tp")
+int flush(void *unused) {
+    struct sched_cpu *cpu = claim_cpu();
+    if (!cpu)
+        return 1;
+    __u64 now = bpf_ktime_get_ns();
+
+    for (__u32 i = 0; i < SCHED_WAITERS_PER_RUN && i < cpu->waiter_count; i++)
+        charge_open_wait(cpu, cpu->waiters[i], now);
+
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct sched_thread *thread = end_slice(cpu, task, now);
+    if (cpu->end_interval) {
+        active_side(cpu)->open_since_ns = cpu->charged_ns;
+        cpu->side ^= 1;
+        cpu->boundary_seen = (now & ~SCHED_BOUNDARY_BITS) | (cpu->side & SCHED_BOUNDARY_SIDE);
+        cpu->boundary = cpu->boundary_seen;
+    }
+    if (thread)
+        thread->state = SCHED_RUNNING;
+    choose_row(cpu, thread, task, now);
+    begin_slice(cpu, now);
+    release_cpu(cpu);
+    return 0;
+}
+
+/* Run until every slot is free. The lowest go in last, so that used slots stay close together. */
+SEC("raw_tp")
+int seed_slots(void *unused) {
+    for (int i = 0; i < SCHED_SLOTS_PER_SEEDING && slots_seeded < slot_limit - cpu_limit; i++) {
+        __u32 slot = slot_limit - ++slots_seeded;
+        bpf_map_push_elem(&free_slots, &slot, 0);
+    }
+    return 0;
+}
+
+/* Run once: a thread that is already starved may never reach a hook. */
+SEC("iter/task")
+int adopt_waiters(struct bpf_iter__task *iteration) {
+    struct task_struct *task = iteration->task;
+    if (task && task->__state == TASK_RUNNING && !thread_find(task))
+        adopt(task);
+    return 0;
+}

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The memory that the scheduler programs and the daemon share. docs/architecture.md explains the scheme. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+    SCHED_COUNTERS_MAX = 32,
+    SCHED_NAME_SIZE = 16,
+    SCHED_WAITERS_PER_RUN = 64,
+    SCHED_SLOTS_PER_SEEDING = 256,
+    SCHED_SLOT_BITS = 22, /* a serial is a slot's number below the count of its uses */
+    SCHED_RING_SIZE = 32,
+    SCHED_RING_LEVELS = 9,
+    SCHED_CGROUP_NAME_SIZE = 256,
+};
+
+/* Who a row is about: a thread's serial, or one of these. */
+#define WHO_UNATTRIBUTED 0ULL
+#define WHO_IDLE 1ULL
+#define WHO_OTHER (1ULL << 63) /* with the job and the outer job in the bits below */
+#define SCHED_JOB_BITS 31
+#define SCHED_JOB_MAX ((1U << SCHED_JOB_BITS) - 1)
+#define SCHED_UID_UNKNOWN 0xffffffffU
+#define SCHED_NO_CPU 0xffffffffU
+
+struct sched_identity {
+    __u64 serial; /* 0 for a thread that found no slot */
+    __u64 process_start_ns;
+    __u64 seen_ns;
+    __u32 tid;
+    __u32 pid;
+    __u32 uid;
+    __u32 job;
+    __u32 outer_job;
+    __u32 exec_id;
+    __u64 name[SCHED_NAME_SIZE / 8];
+    __u64 command[SCHED_NAME_SIZE / 8];
+};
+
+enum sched_state {
+    SCHED_SLEEPING,
+    SCHED_WAITING,
+    SCHED_RUNNING
+};
+
+/* The first slots, one for each CPU, stand in for threads that found none. */
+struct sched_thread {
+    __u64 task;
+    __u64 wait_began_ns;
+    __u64 wait_charged_ns; /* an open wait has been charged up to here */
+    __u64 cgroup;
+    __u32 state;
+    __u32 wait_cpu;
+    __u32 last_cpu;
+    __u32 slot;
+    struct sched_identity identity;
+};
+
+enum sched_table {
+    SCHED_WORK,
+    SCHED_BLAME,
+    SCHED_WAITS,
+    SCHED_MOVES,
+    SCHED_TABLES
+};
+
+/*
+ *               who            cgroup      uid         detail
+ * SCHED_WORK    the thread     its         its         the CPU
+ * SCHED_BLAME   the culprit    its         its         the victim's work row, and SCHED_SAMPLED
+ * SCHED_WAITS   WHO_OTHER      the waiter's            the CPU, and the bucket above SCHED_BUCKET_SHIFT
+ * SCHED_MOVES   the old CPU    0           0           the work row
+ */
+struct sched_key {
+    __u64 who;
+    __u64 cgroup;
+    __u32 uid;
+    __u32 detail;
+};
+
+#define SCHED_SAMPLED (1U << 31)
+#define SCHED_BUCKET_SHIFT 16
+
+/* Tables fill from row 0 up, so draining costs only the rows used. Links are a row's number + 1. */
+struct sched_link {
+    struct sched_key key;
+    __u32 next;
+    __u32 head; /* of the chain of keys that hash to this row's number; no part of the row itself */
+};
+
+static inline __u32 sched_hash(const struct sched_key *key, __u32 rows) {
+    __u64 hash = key->who * 0x9e3779b97f4a7c15ULL + key->cgroup * 0xc2b2ae3d27d4eb4fULL +
+                 ((__u64)key->uid << 32 | key->detail) * 0xd6e8feb86659fd93ULL;
+    return (__u32)((hash >> 32) * rows >> 32);
+}
+
+struct sched_tally {
+    struct sched_link link;
+    __u64 amount;
+};
+
+struct sched_count {
+    __u64 value;
+    __u64 missed_ns;
+};
+
+struct sched_work {
+    struct sched_link link;
+    __u64 run_ns;
+    __u64 wait_ns;
+    __u64 wait_max_ns;
+    __u32 waits;
+    __u32 switches;
+    __u32 preemptions;
+    __u32 migrations;
+    __u64 waits_unseen;
+    struct sched_identity identity;
+    struct sched_count counts[SCHED_COUNTERS_MAX]; /* the map holds only those in use */
+};
+
+/* Besides its limit of threads, a work table has room for these: idle, unattributed and the last resort. */
+#define SCHED_SPARE_ROWS 3
+
+/* Each CPU has two sets of tables: its hooks fill one while the daemon drains the other. */
+struct sched_side {
+    __u32 used[SCHED_TABLES];
+    __u32 merged_rows;
+    __u32 merged_details;
+    __u32 untracked_switches;
+    __u32 missed_switches;
+    __u32 counter_errors;
+    __u32 open_row;      /* of whoever ran on after the last charge, */
+    __u64 open_since_ns; /* and since when; 0 if nothing was charged to this side */
+};
+
+struct sched_slice {
+    __u64 start_ns;
+    struct sched_key culprit;
+};
+
+struct sched_reading {
+    __u64 value;
+    __u64 enabled_ns;
+    __u64 running_ns;
+};
+
+/* A boundary is the time at which an interval began, with these in its lowest bits. */
+#define SCHED_BOUNDARY_SIDE 1ULL
+#define SCHED_BOUNDARY_RESTART 2ULL /* the CPU was offline, so nothing ran before its next event */
+#define SCHED_BOUNDARY_BITS 3ULL
+
+struct sched_cpu {
+    __u64 boundary; /* one word, so that the daemon can switch sides without interrupting the CPU */
+    __u64 boundary_seen;
+    __u64 charged_ns;
+    __u64 task;
+    __u32 busy; /* a program is writing this CPU's tables */
+    __u32 number;
+    __u32 side; /* 2 * number + 0 or 1 */
+    __u32 slot;
+    __u32 row;
+    __u32 hotplugged; /* its counters are dead until the daemon has reopened them */
+    __u64 baselines_valid;
+    struct sched_slice open;
+    struct sched_side sides[2];
+    __u32 ring_next[SCHED_RING_LEVELS + 1];
+    struct sched_reading baselines[SCHED_COUNTERS_MAX];
+    struct sched_slice rings[SCHED_RING_LEVELS][SCHED_RING_SIZE];
+
+    /* The flush program's arguments. */
+    __u32 end_interval;
+    __u32 waiter_count;
+    __u32 waiters[SCHED_WAITERS_PER_RUN];
+} __attribute__((aligned(64)));
+
+struct sched_cgroup_event {
+    __u64 id;
+    __u64 parent; /* 0 when the cgroup was removed */
+    char name[SCHED_CGROUP_NAME_SIZE];
+};

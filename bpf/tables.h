@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * A CPU's tables. Only that CPU writes them, so there are no locks and no atomics.
+ *
+ * Functions that are not static are verified once instead of at every call, but must test their pointers.
+ */
+#pragma once
+
+#include "bpf/maps.h"
+
+enum {
+    CHAIN_MAX = 12,
+    NO_ROW = -1
+};
+
+static __always_inline struct sched_side *active_side(struct sched_cpu *cpu) {
+    return cpu->side & 1 ? &cpu->sides[1] : &cpu->sides[0];
+}
+
+static __always_inline struct sched_work *work_at(const struct sched_cpu *cpu, __u32 row) {
+    return element(&work, cpu->side * table_rows[SCHED_WORK] + row);
+}
+
+static __always_inline __u64 who_merged(const struct sched_identity *identity) {
+    return WHO_OTHER | (__u64)identity->outer_job << SCHED_JOB_BITS | identity->job;
+}
+
+/* Finds a key's row, or adds it while fewer than `limit` rows are used. */
+static __always_inline int find_row(void *array, __u32 first, __u32 rows, __u32 *used, __u32 limit,
+                                    const struct sched_key *key) {
+    struct sched_link *bucket = element(array, first + sched_hash(key, rows));
+    if (!bucket)
+        return NO_ROW;
+
+    /* A longer chain only yields a second row with the same key, which the daemon adds to the first. */
+    __u32 link = bucket->head;
+    for (int i = 0; i < CHAIN_MAX && link != 0; i++) {
+        struct sched_link *row = element(array, first + link - 1);
+        if (!row)
+            break;
+        if (row->key.who == key->who && row->key.cgroup == key->cgroup && row->key.uid == key->uid &&
+            row->key.detail == key->detail)
+            return (int)link - 1;
+        link = row->next;
+    }
+
+    __u32 fresh = *used;
+    struct sched_link *row = element(array, first + fresh);
+    if (fresh >= limit || !row)
+        return NO_ROW;
+    row->key = *key;
+    row->next = bucket->head;
+    bucket->head = fresh + 1;
+    *used = fresh + 1;
+    return (int)fresh;
+}
+
+__noinline int work_find(struct sched_cpu *cpu, const struct sched_key *key, __u32 limit) {
+    if (!cpu || !key)
+        return NO_ROW;
+    __u32 rows = table_rows[SCHED_WORK];
+    return find_row(&work, cpu->side * rows, rows, &active_side(cpu)->used[SCHED_WORK], limit, key);
+}
+
+static __always_inline int spare_row(struct sched_cpu *cpu, __u64 who) {
+    struct sched_key key = { .who = who, .uid = SCHED_UID_UNKNOWN, .detail = cpu->number };
+    return work_find(cpu, &key, table_rows[SCHED_WORK]);
+}
+
+/* The row for a thread's work on CPU `where`. As the table fills: its own, its cgroup's, anybody's. */
+__noinline int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where) {
+    if (!cpu || !thread)
+        return NO_ROW;
+    const struct sched_identity *identity = &thread->identity;
+    struct sched_key key = { identity->serial, thread->cgroup, identity->uid, where };
+    __u32 limit = table_rows[SCHED_WORK] - SCHED_SPARE_ROWS;
+
+    int row = identity->serial ? work_find(cpu, &key, limit - limit / 4) : NO_ROW;
+    if (row != NO_ROW) {
+        struct sched_work *found = work_at(cpu, (__u32)row);
+        if (found && found->identity.seen_ns != identity->seen_ns)
+            found->identity = *identity;
+        return row;
+    }
+    active_side(cpu)->merged_rows++;
+    key.who = who_merged(identity);
+    row = work_find(cpu, &key, limit);
+    return row != NO_ROW ? row : spare_row(cpu, WHO_OTHER);
+}
+
+/* Adds to a key's tally. Returns false when it has none and `limit` rows are used. */
+__noinline int tally(struct sched_cpu *cpu, __u32 table, const struct sched_key *key, __u64 amount,
+                     __u32 limit) {
+    if (!cpu || !key)
+        return false;
+    table %= SCHED_TABLES;
+    __u32 first = cpu->side * tallies_per_side + tally_start[table];
+    int row = find_row(&tallies, first, table_rows[table], &active_side(cpu)->used[table], limit, key);
+    struct sched_tally *found = element(&tallies, first + (__u32)row);
+    if (row == NO_ROW || !found)
+        return false;
+    found->amount += amount;
+    return true;
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Waits, and who is to blame for them.
+ *
+ * Ring 0 holds a CPU's last slices. Ring n holds whoever ran at each tick of a grid that is four times
+ * coarser at every level. A wait is shared out by the finest ring that reaches back to its start, so its
+ * cost is bounded however many switches it spans.
+ */
+#pragma once
+
+#include "bpf/tables.h"
+#include "lib/frame/histogram.h"
+
+enum {
+    FINEST_GRID_SHIFT = 14,
+    GRID_SHIFT_STEP = 2
+};
+
+static __always_inline __u64 later(__u64 a, __u64 b) {
+    return a > b ? a : b;
+}
+
+__noinline int remember_slice(struct sched_cpu *cpu, __u64 now) {
+    if (!cpu)
+        return 0;
+    __u64 start = cpu->open.start_ns;
+    for (__u32 level = 0; level < SCHED_RING_LEVELS; level++) {
+        __u32 shift = level ? FINEST_GRID_SHIFT + (level - 1) * GRID_SHIFT_STEP : 0;
+        if (start >> shift == now >> shift)
+            break;
+        struct sched_slice *slice = &cpu->rings[level][cpu->ring_next[level]++ % SCHED_RING_SIZE];
+        slice->start_ns = start >> shift << shift;
+        slice->culprit = cpu->open.culprit;
+    }
+    return 0;
+}
+
+/* What stays without a row is the victim's wait minus its blame, which the daemon calls unattributed. */
+__noinline int blame(struct sched_cpu *cpu, const struct sched_slice *slice, __u32 victim, __u64 ns) {
+    if (!cpu || !slice || slice->culprit.who == WHO_UNATTRIBUTED)
+        return 0;
+    struct sched_key key = slice->culprit;
+    __u32 rows = table_rows[SCHED_BLAME];
+
+    key.detail = victim;
+    if (tally(cpu, SCHED_BLAME, &key, ns, rows / 2))
+        return 0;
+    if (key.who != WHO_IDLE)
+        key.who = WHO_OTHER;
+    if (!tally(cpu, SCHED_BLAME, &key, ns, rows) || key.who != WHO_IDLE)
+        active_side(cpu)->merged_details++;
+    return 0;
+}
+
+__noinline int ring_that_reaches(const struct sched_cpu *queue, __u64 from) {
+    __u32 level = 0;
+    for (; queue && level < SCHED_RING_LEVELS - 1; level++)
+        if (queue->rings[level][queue->ring_next[level] % SCHED_RING_SIZE].start_ns <= from)
+            break;
+    return (int)level;
+}
+
+__noinline int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *queue, __u32 victim,
+                                 __u64 from, __u64 until) {
+    if (!cpu || !queue)
+        return 0;
+    __u64 level = (__u32)ring_that_reaches(queue, from);
+    barrier_var(level);
+    if (level >= SCHED_RING_LEVELS)
+        return 0;
+    __u32 next = queue->ring_next[level];
+
+    victim |= level > 0 ? SCHED_SAMPLED : 0;
+    for (__u32 age = 1; age <= SCHED_RING_SIZE && until > from; age++) {
+        const struct sched_slice *slice = &queue->rings[level][(next - age) % SCHED_RING_SIZE];
+        __u64 start = later(slice->start_ns, from);
+        if (start < until) {
+            blame(cpu, slice, victim, until - start);
+            until = start;
+        }
+    }
+    return 0;
+}
+
+/* Charges what is not yet charged of a thread's wait on the run queue of `queue` to `row` of `cpu`. */
+__noinline int charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue, struct sched_thread *thread,
+                           __u32 row, __u64 now) {
+    if (!cpu || !queue || !thread)
+        return 0;
+    __u64 began = ONCE(thread->wait_began_ns);
+    __u64 from = later(began, ONCE(thread->wait_charged_ns));
+    if (from >= now)
+        return 0;
+    ONCE(thread->wait_charged_ns) = now;
+
+    struct sched_work *victim = work_at(cpu, row);
+    if (!victim)
+        return 0;
+    victim->wait_ns += now - from;
+    victim->wait_max_ns = later(victim->wait_max_ns, now - began);
+
+    __u64 open_start = later(queue->open.start_ns, from);
+    if (open_start < now)
+        blame(cpu, &queue->open, row, now - open_start);
+    if (open_start > from)
+        blame_past_slices(cpu, queue, row, from, open_start < now ? open_start : now);
+    return 0;
+}
+
+/* For a thread that goes on waiting. */
+__noinline int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
+    struct sched_thread *thread = element(&threads, slot);
+    if (!cpu || !thread || ONCE(thread->state) != SCHED_WAITING)
+        return 0;
+    __u32 where = thread->wait_cpu;
+    return charge_wait(cpu, element(&cpus, where), thread, (__u32)work_row_of(cpu, thread, where), now);
+}
+
+static __always_inline void count_finished_wait(struct sched_cpu *cpu, const struct sched_thread *thread,
+                                                __u64 now) {
+    __u32 bucket = histogram_bucket(now - (now > thread->wait_began_ns ? thread->wait_began_ns : now));
+    struct sched_key key = { who_merged(&thread->identity), thread->cgroup, thread->identity.uid,
+                             cpu->number | bucket << SCHED_BUCKET_SHIFT };
+
+    if (!tally(cpu, SCHED_WAITS, &key, 1, table_rows[SCHED_WAITS]))
+        active_side(cpu)->merged_details++;
+}

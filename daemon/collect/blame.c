@@ -1,0 +1,199 @@
+#include "daemon/collect/blame.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "daemon/collect/cgroups.h"
+#include "daemon/collect/rows.h"
+#include "lib/base/time.h"
+
+#define ALL_CPUS UINT64_MAX
+
+/* The waiting in a throttled cgroup's subtree, on one CPU or on all. */
+struct queue {
+    name_ref cgroup;
+    uint64_t cpu;
+    uint64_t wait_ns;
+};
+
+struct completion {
+    struct frame *frame;
+    thread_ref unattributed;
+    thread_ref quota;
+    name_ref throttling;
+    struct table queues;
+    struct table blame;
+};
+
+static void completion_release(struct completion *completion) {
+    table_release(&completion->queues);
+    table_release(&completion->blame);
+}
+
+static struct work_row *work_of(struct frame *frame, const struct blame_row *row) {
+    return table_find(&frame->work, row); /* its key starts with the victim's */
+}
+
+static int add_unattributed(struct completion *completion) {
+    struct frame *frame = completion->frame;
+    AUTO_FREE uint64_t *blamed_ns = calloc(frame->work.count + 1, sizeof(*blamed_ns));
+    if (!blamed_ns)
+        return -ENOMEM;
+
+    TABLE_FOREACH(const struct blame_row, row, &frame->blame) {
+        const struct work_row *victim = work_of(frame, row);
+        if (victim)
+            blamed_ns[table_position(&frame->work, victim)] += row->wait_ns;
+    }
+    TABLE_FOREACH(const struct work_row, victim, &frame->work) {
+        struct blame_row key = { victim->cpu, victim->thread, victim->cgroup,
+                                 .culprit = completion->unattributed };
+        uint64_t rest = saturating_sub(victim->wait_ns, blamed_ns[table_position(&frame->work, victim)]);
+        if (frame_add_blame(&frame->blame, &key, rest, 0) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* The throttling of the next cgroup on the way from `path` to the root that has any. Shortens `path`. */
+static const struct reading_row *next_throttled(struct completion *completion, char *path) {
+    for (char *slash; (slash = strrchr(path, '/'));) {
+        struct reading_row key = { .series = completion->throttling };
+        bool named = names_find(&completion->frame->names, path, &key.cgroup);
+        const struct reading_row *reading = named ? table_find(&completion->frame->readings, &key) : NULL;
+        *slash = '\0';
+        if (reading)
+            return reading;
+    }
+    return NULL;
+}
+
+static int measure_queues(struct completion *completion) {
+    char path[PATH_MAX];
+
+    TABLE_FOREACH(const struct work_row, row, &completion->frame->work) {
+        (void)snprintf(path, sizeof(path), "%s", frame_name(completion->frame, row->cgroup));
+        for (const struct reading_row *reading;
+             row->wait_ns && (reading = next_throttled(completion, path));) {
+            struct queue *queue =
+                table_upsert(&completion->queues, &(struct queue){ reading->cgroup, row->cpu, 0 });
+            if (!queue)
+                return -ENOMEM;
+            /* A queue is throttled as a whole, so its longest waiter tells more than their number. */
+            uint64_t growth = saturating_sub(row->wait_ns, queue->wait_ns);
+            queue->wait_ns += growth;
+            queue = table_upsert(&completion->queues, &(struct queue){ reading->cgroup, ALL_CPUS, 0 });
+            if (!queue)
+                return -ENOMEM;
+            queue->wait_ns += growth;
+        }
+    }
+    return 0;
+}
+
+/* The kernel sums throttled time over CPUs. Each gets a share by how long the cgroup waited there. */
+static double throttled_ns(struct completion *completion, const struct blame_row *victim) {
+    char path[PATH_MAX];
+    double ns = 0;
+
+    if (completion->queues.count == 0)
+        return 0;
+    (void)snprintf(path, sizeof(path), "%s", frame_name(completion->frame, victim->cgroup));
+    for (const struct reading_row *reading; (reading = next_throttled(completion, path));) {
+        const struct queue *here =
+            table_find(&completion->queues, &(struct queue){ reading->cgroup, victim->cpu, 0 });
+        const struct queue *all =
+            table_find(&completion->queues, &(struct queue){ reading->cgroup, ALL_CPUS, 0 });
+        if (here && all)
+            ns += reading->sum * (double)NS_PER_S * (double)here->wait_ns / (double)all->wait_ns;
+    }
+    return ns;
+}
+
+static bool is_idle(const struct frame *frame, const struct blame_row *row) {
+    return frame_thread(frame, row->culprit)->kind == THREAD_IDLE;
+}
+
+/* Waiting on an idle CPU is the surest sign of throttling, so that goes first; the rest, in proportion. */
+static int excuse_throttling(struct completion *completion, struct blame_row *rows, size_t count) {
+    double throttled = throttled_ns(completion, rows);
+    double idle = 0;
+    double busy = 0;
+    uint64_t excused_ns = 0;
+
+    if (throttled == 0)
+        return 0;
+    for (size_t i = 0; i < count; i++)
+        *(is_idle(completion->frame, &rows[i]) ? &idle : &busy) += (double)rows[i].wait_ns;
+    for (size_t i = 0; i < count; i++) {
+        double share = is_idle(completion->frame, &rows[i]) ? throttled / idle : (throttled - idle) / busy;
+        uint64_t ns = (uint64_t)(MIN(MAX(share, 0), 1) * (double)rows[i].wait_ns);
+        rows[i].wait_ns -= ns;
+        rows[i].flags |= ROW_ESTIMATED;
+        excused_ns += ns;
+    }
+    struct blame_row key = { rows->cpu, rows->thread, rows->cgroup, .culprit = completion->quota };
+    return frame_add_blame(&completion->blame, &key, excused_ns, ROW_ESTIMATED);
+}
+
+static int complete_victim(struct completion *completion, struct blame_row *rows, size_t count) {
+    size_t named = 0;
+
+    if (excuse_throttling(completion, rows, count) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++) {
+        const struct thread_row *culprit = frame_thread(completion->frame, rows[i].culprit);
+        if (culprit->kind == THREAD_TASK && ++named > CULPRITS_PER_VICTIM) {
+            struct thread_row other = { .kind = THREAD_OTHER, .uid = culprit->uid };
+            if (frame_add_thread(completion->frame, &other, &rows[i].culprit) < 0)
+                return -ENOMEM;
+        }
+        if (frame_add_blame(&completion->blame, &rows[i], rows[i].wait_ns, rows[i].flags) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int compare_victims(const struct blame_row *a, const struct blame_row *b) {
+    return memcmp(a, b, offsetof(struct blame_row, culprit));
+}
+
+static int by_victim_then_largest(const void *first, const void *second, void *unused) {
+    const struct blame_row *a = first;
+    const struct blame_row *b = second;
+    int order = compare_victims(a, b);
+
+    (void)unused;
+    return order != 0 ? order : (a->wait_ns < b->wait_ns) - (a->wait_ns > b->wait_ns);
+}
+
+int complete_blame(struct frame *frame) {
+    CLEANUP(completion_release)
+    struct completion completion = {
+        .frame = frame,
+        .queues = TABLE_OF(struct queue, wait_ns),
+        .blame = TABLE_OF(struct blame_row, wait_ns),
+    };
+
+    if (frame_add_nobody(frame, THREAD_UNATTRIBUTED, &completion.unattributed) < 0 ||
+        frame_add_nobody(frame, THREAD_QUOTA, &completion.quota) < 0 || add_unattributed(&completion) < 0)
+        return -ENOMEM;
+    if (names_find(&frame->names, THROTTLING_SERIES, &completion.throttling) &&
+        measure_queues(&completion) < 0)
+        return -ENOMEM;
+
+    table_sort(&frame->blame, by_victim_then_largest, NULL);
+    struct blame_row *rows = table_first(&frame->blame);
+    for (size_t first = 0, end = 0; first < frame->blame.count; first = end) {
+        while (end < frame->blame.count && compare_victims(&rows[first], &rows[end]) == 0)
+            end++;
+        if (complete_victim(&completion, &rows[first], end - first) < 0)
+            return -ENOMEM;
+    }
+
+    struct table raw = frame->blame;
+    frame->blame = completion.blame;
+    completion.blame = raw;
+    return 0;
+}

@@ -1,0 +1,172 @@
+#include "daemon/collect/collector.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <string.h>
+
+#include "bpf/shared.h"
+#include "daemon/collect/backend.h"
+#include "lib/base/file.h"
+#include "lib/base/time.h"
+
+struct collector {
+    const struct settings *settings;
+    struct event_list events;
+    struct epoch *epoch;
+    struct backend *backend;
+    struct cpulist online;
+    uint64_t sequence;
+    uint64_t end_ns;
+    uint64_t own_cpu_ns;
+    uint32_t last_job;
+};
+
+static int read_online_cpus(struct cpulist *online) {
+    *online = (struct cpulist){ 0 };
+    return cpulist_read(online, "/sys/devices/system/cpu/online");
+}
+
+static int begin_epoch(struct collector *collector, enum collector_kind kind, struct reason *why) {
+    char host[HOST_NAME_MAX + 1] = "";
+    char boot_id[64] = "";
+
+    epoch_free(TAKE(collector->epoch));
+    (void)gethostname(host, sizeof(host) - 1);
+    (void)file_read(boot_id, sizeof(boot_id), "/proc/sys/kernel/random/boot_id");
+    if (epoch_new(&collector->epoch) < 0 || epoch_set_text(&collector->epoch->host, host) < 0 ||
+        epoch_set_text(&collector->epoch->boot_id, boot_id) < 0)
+        return reason_set(why, -ENOMEM, "out of memory");
+    /* Unique beyond this daemon's life, so that frames stored by different runs cannot be mixed up. */
+    collector->epoch->id = clock_ns(CLOCK_REALTIME);
+    collector->epoch->collector = kind;
+    collector->epoch->interval_ns = collector->settings->interval_ns;
+
+    int r = topology_load_host(&collector->epoch->topology);
+    if (r == -EREMOTE)
+        return reason_set(why, -EINVAL,
+                          "hwloc is set to describe another machine; unset its HWLOC_ variables");
+    return r < 0 ? reason_set(why, -EIO, "cannot read this machine's topology: %s", strerror(-r)) : 0;
+}
+
+static int start_proc(struct collector *collector, const char *cause, struct reason *why) {
+    struct reason notice;
+
+    int r = begin_epoch(collector, COLLECTOR_PROC, why);
+    if (r < 0)
+        return r;
+    reason_set(&notice, 0, "estimated from /proc, without culprits, counters or short-lived tasks: %s",
+               cause);
+    r = epoch_set_text(&collector->epoch->notice, notice.text);
+    if (r >= 0)
+        r = proc_backend_new(&collector->events, collector->epoch, &collector->backend);
+    return r < 0 ? reason_set(why, -EIO, "cannot collect from /proc: %s", strerror(-r)) : 0;
+}
+
+static int start_backend(struct collector *collector, struct reason *why) {
+    const struct settings *settings = collector->settings;
+
+    if (settings->collector == CHOOSE_PROC)
+        return start_proc(collector, "leave out --collector proc", why);
+    int r = begin_epoch(collector, COLLECTOR_BPF, why);
+    if (r < 0)
+        return r;
+    r = bpf_backend_new(settings, &collector->events, &collector->online, collector->epoch,
+                        &collector->backend, why);
+    if (r >= 0 || r == -EINVAL || settings->collector == CHOOSE_BPF)
+        return r;
+    struct reason cause = *why;
+    return start_proc(collector, cause.text, why);
+}
+
+int collector_new(const struct settings *settings, struct collector **ret, struct reason *why) {
+    CLEANUP(collector_freep) struct collector *collector = calloc(1, sizeof(*collector));
+    CLEANUP(frame_freep) struct frame *baseline = NULL;
+
+    if (!collector || frame_new(&baseline) < 0)
+        return reason_set(why, -ENOMEM, "out of memory");
+    collector->settings = settings;
+    int r = read_online_cpus(&collector->online);
+    if (r < 0)
+        return reason_set(why, -EIO, "cannot list the CPUs (%s); is /sys mounted?", strerror(-r));
+    r = event_list_init(&collector->events, settings, why);
+    if (r >= 0)
+        r = start_backend(collector, why);
+    if (r < 0)
+        return r;
+    r = collector_collect(collector, baseline);
+    if (r < 0)
+        return reason_set(why, -EIO, "cannot collect: %s", strerror(-r));
+    *ret = TAKE(collector);
+    return 0;
+}
+
+void collector_free(struct collector *collector) {
+    if (!collector)
+        return;
+    if (collector->backend)
+        collector->backend->free(collector->backend);
+    event_list_release(&collector->events);
+    epoch_free(collector->epoch);
+    free(collector);
+}
+
+/* hwloc leaves out offline CPUs. Keeping the old tree until a stranger appears keeps them in their places. */
+static void follow_topology(struct collector *collector) {
+    struct topology *topology = NULL;
+    bool stranger = false;
+
+    CPULIST_FOREACH(cpu, &collector->online)
+        stranger |= !topology_has_cpu(collector->epoch->topology, cpu);
+    /* Midway through hotplug this can fail; the next interval tries again. */
+    if (!stranger || topology_load_host(&topology) < 0)
+        return;
+    topology_free(collector->epoch->topology);
+    collector->epoch->topology = topology;
+    collector->epoch->id++;
+}
+
+int collector_collect(struct collector *collector, struct frame *frame) {
+    struct cpulist online;
+
+    if (read_online_cpus(&online) >= 0)
+        collector->online = online;
+    frame_reset(frame, collector->epoch->counter_count);
+    frame->sequence = collector->sequence++;
+    frame->start_ns = collector->end_ns;
+    int r = collector->backend->collect(collector->backend, &collector->online, frame);
+    if (r < 0)
+        return r;
+    follow_topology(collector);
+
+    uint64_t own_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    frame->epoch = collector->epoch->id;
+    frame->covered_ns = saturating_sub(frame->end_ns, frame->start_ns);
+    frame->wall_start_ns =
+        saturating_sub(clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_MONOTONIC) - frame->start_ns);
+    frame->health[HEALTH_DAEMON_CPU_NS] = own_cpu_ns - collector->own_cpu_ns;
+    collector->own_cpu_ns = own_cpu_ns;
+    collector->end_ns = frame->end_ns;
+    return 0;
+}
+
+const struct epoch *collector_epoch(const struct collector *collector) {
+    return collector->epoch;
+}
+
+int collector_fd(const struct collector *collector) {
+    return collector->backend->fd;
+}
+
+int collector_attend(struct collector *collector) {
+    return collector->backend->attend(collector->backend);
+}
+
+int collector_start_job(struct collector *collector, pid_t pid, uint32_t *ret_job) {
+    collector->last_job = collector->last_job % SCHED_JOB_MAX + 1;
+    *ret_job = collector->last_job;
+    return collector->backend->start_job(collector->backend, pid, collector->last_job);
+}
+
+void collector_forget_job(struct collector *collector, pid_t pid, uint32_t job) {
+    collector->backend->forget_job(collector->backend, pid, job);
+}

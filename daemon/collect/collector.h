@@ -1,0 +1,27 @@
+/* Turns what the kernel knows into frames: through BPF where it can, else from /proc. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/settings.h"
+#include "lib/frame/epoch.h"
+#include "lib/frame/frame.h"
+
+struct collector;
+
+/* Borrows `settings`. -EINVAL means that they are at fault. The first interval starts here. */
+int collector_new(const struct settings *settings, struct collector **ret, struct reason *why);
+void collector_free(struct collector *collector); /* accepts NULL */
+DEFINE_CLEANUP(struct collector *, collector_free)
+
+/* Ends the interval and puts it in `frame`. The epoch may have a new id afterwards. */
+int collector_collect(struct collector *collector, struct frame *frame);
+const struct epoch *collector_epoch(const struct collector *collector);
+
+/* Call collector_attend() when this descriptor is readable. It is -1 when there is none. */
+int collector_fd(const struct collector *collector);
+int collector_attend(struct collector *collector);
+
+/* Tags a process from its next exec on. Forgetting a job only matters if that never came. */
+int collector_start_job(struct collector *collector, pid_t pid, uint32_t *ret_job);
+void collector_forget_job(struct collector *collector, pid_t pid, uint32_t job);

@@ -1,0 +1,26 @@
+/* The open perf events of every CPU, which the BPF programs read. */
+#pragma once
+
+#include "daemon/collect/events.h"
+#include "lib/base/cpulist.h"
+#include "lib/frame/frame.h"
+
+struct counters;
+
+/*
+ * Tries each event and notes in it why it is missing. Those that work become the counters, numbered in the
+ * order of the list, which must outlive them.
+ */
+int counters_new(struct event_list *events, const struct cpulist *online, unsigned cpu_limit,
+                 struct counters **ret);
+void counters_free(struct counters *counters); /* accepts NULL */
+
+size_t counters_count(const struct counters *counters);
+/* Bit n: counter n takes turns on the hardware with others, so its times matter. */
+uint32_t counters_multiplexable(const struct counters *counters);
+
+/* Opens, or opens anew, a CPU's counters into a BPF perf event array. What fails to open reads as missed. */
+void counters_open_cpu(struct counters *counters, unsigned cpu, int map_fd);
+
+/* The share of the time since the last call that a counter missed on a CPU. It interrupts that CPU. */
+double counters_missed_share(struct counters *counters, unsigned cpu, size_t counter);

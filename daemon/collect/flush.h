@@ -1,0 +1,36 @@
+/* Ending an interval on every CPU, so that its tables come to rest. */
+#pragma once
+
+#include "daemon/collect/programs.h"
+#include "lib/base/cpulist.h"
+#include "lib/base/table.h"
+
+enum cpu_ending {
+    ENDED_OFFLINE,
+    ENDED_FLUSHED,
+    ENDED_FROM_AFAR, /* its open slice is not charged */
+};
+
+/* A CPU's part in the interval that just ended. */
+struct cpu_interval {
+    enum cpu_ending ending;
+    bool restarted;  /* it was offline when the interval began */
+    bool hotplugged; /* at some point in the interval */
+    size_t side;     /* the one at rest: 2 * CPU + 0 or 1 */
+    uint64_t start_ns;
+    uint64_t end_ns;
+    struct sched_work open; /* the last row known to be on the CPU, without its counts */
+};
+
+struct flusher {
+    const struct programs *programs;
+    struct cpu_interval *cpus; /* sizes.cpu_limit of them */
+    struct table waiters;
+};
+
+int flusher_init(struct flusher *flusher, const struct programs *programs);
+void flusher_release(struct flusher *flusher);
+
+/* CPUs in `undisturbed` get no interrupt. */
+int flusher_end_interval(struct flusher *flusher, const struct cpulist *online,
+                         const struct cpulist *undisturbed);

@@ -1,0 +1,64 @@
+/* The BPF programs, loaded and attached, and their maps as memory. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "bpf/shared.h"
+#include "lib/base/cleanup.h"
+#include "lib/base/log.h"
+
+struct program_sizes {
+    unsigned cpu_limit;
+    uint32_t rows;    /* 0 to size by the number of CPUs */
+    uint32_t threads; /* likewise */
+    uint32_t counter_count;
+    uint32_t timed_counters;
+};
+
+struct mapped_array {
+    char *memory;
+    size_t element_size;
+    size_t count;
+};
+
+struct programs {
+    struct sched_bpf *skeleton;
+    struct program_sizes sizes; /* as loaded: timed_counters is 0 on kernels that refuse timed reads */
+    uint32_t table_rows[SCHED_TABLES];
+    uint32_t tally_start[SCHED_TABLES];
+    uint32_t tallies_per_side;
+    bool in_pid_namespace;
+    struct mapped_array cpus;
+    struct mapped_array threads;
+    struct mapped_array work;
+    struct mapped_array tallies;
+    int counters_fd;
+    int pending_jobs_fd;
+    int cgroup_events_fd;
+    volatile uint32_t *cgroup_events_lost;
+};
+
+/* On failure, `why` has the likely cause and its remedy. */
+int programs_new(const struct program_sizes *sizes, struct programs **ret, struct reason *why);
+void programs_free(struct programs *programs); /* accepts NULL */
+DEFINE_CLEANUP(struct programs *, programs_free)
+
+int programs_attach(struct programs *programs, struct reason *why);
+/* Runs the flush program on a CPU, by an interrupt. -ENXIO when that is offline. */
+int programs_flush(const struct programs *programs, unsigned cpu);
+/* Finds the threads that were waiting before the hooks were attached. Every CPU must have been flushed. */
+int programs_adopt_waiters(const struct programs *programs);
+
+static inline void *mapped_at(const struct mapped_array *array, size_t index) {
+    return array->memory + index * array->element_size;
+}
+
+/* `side` is 2 * CPU + 0 or 1. */
+static inline struct sched_link *programs_row(const struct programs *programs, enum sched_table table,
+                                              size_t side, size_t row) {
+    if (table == SCHED_WORK)
+        return mapped_at(&programs->work, side * programs->table_rows[SCHED_WORK] + row);
+    return mapped_at(&programs->tallies,
+                     side * programs->tallies_per_side + programs->tally_start[table] + row);
+}

@@ -1,0 +1,128 @@
+#include "daemon/settings.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <strings.h>
+
+#include "lib/base/text.h"
+#include "lib/base/time.h"
+#include "lib/store/protocol.h"
+
+#define INTERVAL_MIN_NS (10 * NS_PER_MS)
+#define INTERVAL_MAX_NS (60 * NS_PER_S)
+
+enum {
+    TABLE_MIN = 8,
+    ROWS_MAX = 1 << 17,
+    THREADS_MAX = 1 << 21
+};
+enum {
+    OPTION_SOCKET = 256,
+    OPTION_PRIVATE_FD,
+    OPTION_COLLECTOR,
+    OPTION_ROWS,
+    OPTION_THREADS,
+    OPTION_VERSION
+};
+
+static const char usage[] =
+    "Usage: topotopd [OPTION]...\n"
+    "Measures what runs on every CPU and serves it to topotop.\n"
+    "\n"
+    "      --socket PATH          listen here (" SOCKET_PATH_DEFAULT ")\n"
+    "  -i, --interval DURATION    length of a frame, 10ms to 1min (1s)\n"
+    "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
+    "      --collector KIND       bpf, proc, or auto for the first that works (auto)\n"
+    "      --rows N               threads told apart per CPU and interval\n"
+    "      --threads N            threads tracked at once\n"
+    "  -h, --help\n"
+    "      --version\n";
+
+static int parse_size(const char *option, const char *text, uint32_t max, uint32_t *ret, struct reason *why) {
+    uint64_t size = 0;
+    if (text_to_u64(text, max, &size) < 0 || size < TABLE_MIN)
+        return reason_set(why, -EINVAL, "%s takes a number from %d to %u, not '%s'", option, TABLE_MIN, max,
+                          text);
+    *ret = (uint32_t)size;
+    return 1;
+}
+
+static int parse_collector(const char *text, enum collector_choice *ret, struct reason *why) {
+    static const char *const names[] = {
+        [CHOOSE_AUTO] = "auto", [CHOOSE_BPF] = "bpf", [CHOOSE_PROC] = "proc"
+    };
+
+    for (*ret = 0; *ret < ARRAY_SIZE(names); ++*ret)
+        if (strcasecmp(text, names[*ret]) == 0)
+            return 1;
+    return reason_set(why, -EINVAL, "--collector takes auto, bpf or proc, not '%s'", text);
+}
+
+static int apply_option(struct settings *settings, int option, char *value, struct reason *why) {
+    uint64_t number = 0;
+
+    switch (option) {
+    case OPTION_SOCKET:
+        settings->socket_path = value;
+        return 1;
+    case OPTION_PRIVATE_FD:
+        if (text_to_u64(value, INT_MAX, &number) < 0)
+            return reason_set(why, -EINVAL, "--private-fd takes a descriptor, not '%s'", value);
+        settings->private_fd = (int)number;
+        return 1;
+    case 'i':
+        if (duration_parse(value, &settings->interval_ns) < 0 || settings->interval_ns < INTERVAL_MIN_NS ||
+            settings->interval_ns > INTERVAL_MAX_NS)
+            return reason_set(why, -EINVAL, "--interval takes a duration from 10ms to 1min, not '%s'", value);
+        return 1;
+    case 'e':
+        if (names_add(&settings->events, text_trim(value), &number) < 0)
+            return reason_set(why, -ENOMEM, "out of memory");
+        return number > 0 ? 1 : reason_set(why, -EINVAL, "--event takes an event's name");
+    case OPTION_COLLECTOR:
+        return parse_collector(text_trim(value), &settings->collector, why);
+    case OPTION_ROWS:
+        return parse_size("--rows", value, ROWS_MAX, &settings->rows, why);
+    case OPTION_THREADS:
+        return parse_size("--threads", value, THREADS_MAX, &settings->threads, why);
+    case OPTION_VERSION:
+        return puts("topotopd " TOPOTOP_VERSION) < 0 ? -EIO : 0;
+    case 'h':
+        return fputs(usage, stdout) < 0 ? -EIO : 0;
+    default:
+        return reason_set(why, -EINVAL, "see topotopd --help");
+    }
+}
+
+int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why) {
+    static const struct option options[] = {
+        { "socket", required_argument, NULL, OPTION_SOCKET },
+        { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
+        { "interval", required_argument, NULL, 'i' },
+        { "event", required_argument, NULL, 'e' },
+        { "collector", required_argument, NULL, OPTION_COLLECTOR },
+        { "rows", required_argument, NULL, OPTION_ROWS },
+        { "threads", required_argument, NULL, OPTION_THREADS },
+        { "version", no_argument, NULL, OPTION_VERSION },
+        { "help", no_argument, NULL, 'h' },
+        { 0 },
+    };
+
+    *settings = (struct settings){
+        .socket_path = SOCKET_PATH_DEFAULT,
+        .private_fd = -1,
+        .interval_ns = NS_PER_S,
+        .events = names_empty(),
+    };
+    for (int option; (option = getopt_long(argc, argv, "i:e:h", options, NULL)) != -1;) {
+        int r = apply_option(settings, option, optarg, why);
+        if (r <= 0)
+            return r;
+    }
+    return optind < argc ? reason_set(why, -EINVAL, "unexpected argument '%s'", argv[optind]) : 1;
+}
+
+void settings_release(struct settings *settings) {
+    names_release(&settings->events);
+}

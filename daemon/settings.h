@@ -1,0 +1,27 @@
+/* What topotopd was asked to do. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "lib/base/log.h"
+#include "lib/base/names.h"
+
+enum collector_choice {
+    CHOOSE_AUTO,
+    CHOOSE_BPF,
+    CHOOSE_PROC
+};
+
+struct settings {
+    const char *socket_path;
+    int private_fd; /* the socket of the one client that started us, or -1 */
+    enum collector_choice collector;
+    uint64_t interval_ns;
+    uint32_t rows;       /* per CPU and interval; 0 to size by the machine */
+    uint32_t threads;    /* tracked at once; 0 likewise */
+    struct names events; /* [ALIAS=]EVENT */
+};
+
+/* 1 to go on, 0 after --help or --version, -EINVAL with the cause in `why`. Release them in every case. */
+int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why);
+void settings_release(struct settings *settings);
