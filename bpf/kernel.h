@@ -6,6 +6,7 @@
 
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
+#define IDLE_STATE_EXIT 0xffffffffU
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -45,7 +46,14 @@ struct thread_info {
     __u32 cpu;
 };
 
+/* With CONFIG_SCHED_INFO. The times are on the run queue's clock. */
+struct sched_info {
+    __u64 last_arrival;
+    __u64 last_queued;
+};
+
 struct task_struct {
+    struct sched_info sched_info;
     struct thread_info thread_info;
     unsigned int __state;
     int pid;

@@ -7,13 +7,6 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 extern void bpf_preempt_disable(void) __ksym __weak;
 extern void bpf_preempt_enable(void) __ksym __weak;
 
-static __always_inline void begin_wait(struct sched_thread *thread, __u32 cpu, __u64 now) {
-    thread->wait_began_ns = now;
-    thread->wait_cpu = cpu;
-    barrier();
-    thread->state = SCHED_WAITING;
-}
-
 static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread *thread,
                                       struct task_struct *task, bool preempt, __u64 now) {
     __u32 state = task->__state;
@@ -35,31 +28,6 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
         thread_remove(thread, task);
 }
 
-__noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u64 now) {
-    if (!cpu || !thread)
-        return 0;
-    struct sched_work *row = work_at(cpu, cpu->row);
-    bool waited = thread->state == SCHED_WAITING;
-
-    ONCE(thread->state) = SCHED_RUNNING;
-    if (!row)
-        return 0;
-    if (waited) {
-        row->waits++;
-        charge_wait(cpu, cpu, thread, cpu->row, now);
-        count_finished_wait(cpu, thread, now);
-    } else {
-        row->waits_unseen++;
-    }
-    if (thread->last_cpu != cpu->number && thread->last_cpu != SCHED_NO_CPU) {
-        struct sched_key key = { .who = thread->last_cpu, .detail = cpu->row };
-        row->migrations++;
-        if (!tally(cpu, SCHED_MOVES, &key, 1, table_rows[SCHED_MOVES]))
-            active_side(cpu)->merged_details++;
-    }
-    return 0;
-}
-
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
     struct sched_cpu *cpu = claim_cpu();
@@ -68,14 +36,36 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     __u64 now = bpf_ktime_get_ns();
 
     struct sched_thread *thread = end_slice(cpu, prev, now);
-    if (thread)
+    if (thread) {
         leave_cpu(cpu, thread, prev, preempt, now);
+        if (bpf_core_field_exists(prev->sched_info) && cpu->switched_ns)
+            cpu->clock_offset_ns = cpu->switched_ns - prev->sched_info.last_arrival;
+    }
+    cpu->switched_ns = now;
 
     thread = thread_on_cpu(cpu, next, now);
     choose_row(cpu, thread, next, now);
-    if (thread)
+    if (thread) {
+        /* Its wakeup was skipped, or it has no slot. Second best, as the note is lost when it migrates. */
+        __u64 queued = thread->state == SCHED_WAITING ? 0 : SCHEDULER_TIME(cpu, next, last_queued);
+        if (queued)
+            begin_wait(thread, cpu->number, queued);
         enter_cpu(cpu, thread, now);
+    }
     begin_slice(cpu, now);
+    release_cpu(cpu);
+    return 0;
+}
+
+/* The scheduler does not note when the idle task arrives, so a skipped switch to it is caught here. */
+SEC("tp_btf/cpu_idle")
+int BPF_PROG(on_idle, unsigned int state, unsigned int number) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct sched_cpu *cpu = element(&cpus, number);
+
+    if (state == IDLE_STATE_EXIT || !cpu || cpu->task == (__u64)task || !(cpu = claim_cpu()))
+        return 0;
+    catch_up(cpu, task, bpf_ktime_get_ns());
     release_cpu(cpu);
     return 0;
 }
@@ -234,19 +224,19 @@ int flush(void *unused) {
         return 1;
     __u64 now = bpf_ktime_get_ns();
 
+    struct task_struct *task = bpf_get_current_task_btf();
+    struct sched_thread *thread = end_slice(cpu, task, now);
+    if (thread)
+        thread->state = SCHED_RUNNING;
     for (__u32 i = 0; i < SCHED_WAITERS_PER_RUN && i < cpu->waiter_count; i++)
         charge_open_wait(cpu, cpu->waiters[i], now);
 
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct sched_thread *thread = end_slice(cpu, task, now);
     if (cpu->end_interval) {
         active_side(cpu)->open_since_ns = cpu->charged_ns;
         cpu->side ^= 1;
         cpu->boundary_seen = (now & ~SCHED_BOUNDARY_BITS) | (cpu->side & SCHED_BOUNDARY_SIDE);
         cpu->boundary = cpu->boundary_seen;
     }
-    if (thread)
-        thread->state = SCHED_RUNNING;
     choose_row(cpu, thread, task, now);
     begin_slice(cpu, now);
     release_cpu(cpu);

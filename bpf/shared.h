@@ -155,7 +155,9 @@ struct sched_cpu {
     __u64 boundary_seen;
     __u64 charged_ns;
     __u64 task;
-    __u32 busy; /* a program is writing this CPU's tables */
+    __u64 switched_ns;     /* when `task` came on, or 0 if the hook did not see that */
+    __u64 clock_offset_ns; /* from the run queue's clock to ours, or 0 while unknown */
+    __u32 busy;            /* a program is writing this CPU's tables */
     __u32 number;
     __u32 side; /* 2 * number + 0 or 1 */
     __u32 slot;

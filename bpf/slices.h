@@ -50,6 +50,7 @@ static __always_inline struct sched_thread *thread_on_cpu(struct sched_cpu *cpu,
     thread = element(&threads, cpu->number);
     if (thread) {
         thread->slot = cpu->number;
+        thread->wait_charged_ns = 0;
         occupy(thread, task, now);
     }
     return thread;
@@ -66,33 +67,6 @@ static __always_inline bool refresh(struct sched_thread *thread, struct task_str
     thread->cgroup = cgroup;
     describe(&thread->identity, task, now);
     return false;
-}
-
-/* Charges the time and counts since the last charge to `task`, whose slot it returns (NULL for idle). */
-static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, struct task_struct *task,
-                                                      __u64 now) {
-    struct sched_thread *thread = NULL;
-    __u64 ns = cpu->charged_ns && now > cpu->charged_ns ? now - cpu->charged_ns : 0;
-
-    if (cpu->task != (__u64)task || cpu->charged_ns == 0) {
-        active_side(cpu)->missed_switches += cpu->charged_ns != 0;
-        thread = thread_on_cpu(cpu, task, now);
-        cpu->row = (__u32)spare_row(cpu, WHO_UNATTRIBUTED);
-        cpu->open.culprit.who = WHO_UNATTRIBUTED;
-    } else if (task->pid != 0) {
-        thread = element(&threads, cpu->slot);
-        if (thread && (!refresh(thread, task, now) || cpu->row == ROW_UNKNOWN))
-            cpu->row = (__u32)work_row_of(cpu, thread, cpu->number);
-    } else if (cpu->row == ROW_UNKNOWN) {
-        cpu->row = (__u32)spare_row(cpu, WHO_IDLE);
-    }
-
-    struct sched_work *row = work_at(cpu, cpu->row);
-    if (row)
-        row->run_ns += ns;
-    charge_counters(cpu, cpu->row, ns);
-    cpu->charged_ns = later(cpu->charged_ns, now);
-    return thread;
 }
 
 /* Chooses the row of the slice that starts now. */
@@ -124,4 +98,86 @@ __noinline int begin_slice(struct sched_cpu *cpu, __u64 now) {
     side->open_row = cpu->row;
     side->open_since_ns = cpu->charged_ns;
     return 0;
+}
+
+__noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u64 now) {
+    if (!cpu || !thread)
+        return 0;
+    struct sched_work *row = work_at(cpu, cpu->row);
+    bool waited = thread->state == SCHED_WAITING;
+
+    ONCE(thread->state) = SCHED_RUNNING;
+    if (!row)
+        return 0;
+    if (waited) {
+        row->waits++;
+        charge_wait(cpu, cpu, thread, cpu->row, now);
+        count_finished_wait(cpu, thread, now);
+    } else {
+        row->waits_unseen++;
+    }
+    if (thread->last_cpu != cpu->number && thread->last_cpu != SCHED_NO_CPU) {
+        struct sched_key key = { .who = thread->last_cpu, .detail = cpu->row };
+        row->migrations++;
+        if (!tally(cpu, SCHED_MOVES, &key, 1, table_rows[SCHED_MOVES]))
+            active_side(cpu)->merged_details++;
+    }
+    return 0;
+}
+
+/* A time that the scheduler noted in a task, on our clock; 0 when there is none to be had. */
+#define SCHEDULER_TIME(cpu, task, field)                                                                     \
+    (bpf_core_field_exists((task)->sched_info) && (cpu)->clock_offset_ns && (task)->sched_info.field         \
+         ? (task)->sched_info.field + (cpu)->clock_offset_ns                                                 \
+         : 0)
+
+static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters) {
+    __u64 ns = cpu->charged_ns && now > cpu->charged_ns ? now - cpu->charged_ns : 0;
+    struct sched_work *row = work_at(cpu, cpu->row);
+
+    if (row)
+        row->run_ns += ns;
+    if (with_counters)
+        charge_counters(cpu, cpu->row, ns);
+    cpu->charged_ns = later(cpu->charged_ns, now);
+}
+
+/*
+ * The kernel can skip a hook, and then `task` is not the one we saw come on. It still gets its time
+ * since the scheduler's own note of its arrival, and the counts; the time before that is unattributed.
+ */
+static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *task, __u64 now) {
+    struct sched_thread *thread = thread_on_cpu(cpu, task, now);
+    bool missed = cpu->charged_ns != 0;
+    __u64 arrival = thread && missed ? SCHEDULER_TIME(cpu, task, last_arrival) : 0;
+
+    arrival = arrival && arrival < now ? later(arrival, cpu->charged_ns) : now;
+    active_side(cpu)->missed_switches += missed;
+    cpu->switched_ns = 0;
+    cpu->open.culprit = (struct sched_key){ .who = WHO_UNATTRIBUTED };
+    cpu->row = (__u32)spare_row(cpu, WHO_UNATTRIBUTED);
+    charge_until(cpu, arrival, arrival == now);
+
+    choose_row(cpu, thread, task, now);
+    if (thread && missed)
+        enter_cpu(cpu, thread, arrival);
+    begin_slice(cpu, arrival);
+}
+
+/* Charges the time and counts since the last charge to `task`, whose slot it returns (NULL for idle). */
+static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, struct task_struct *task,
+                                                      __u64 now) {
+    struct sched_thread *thread = NULL;
+
+    if (cpu->task != (__u64)task || cpu->charged_ns == 0)
+        catch_up(cpu, task, now);
+    if (task->pid != 0) {
+        thread = element(&threads, cpu->slot);
+        if (thread && (!refresh(thread, task, now) || cpu->row == ROW_UNKNOWN))
+            cpu->row = (__u32)work_row_of(cpu, thread, cpu->number);
+    } else if (cpu->row == ROW_UNKNOWN) {
+        cpu->row = (__u32)spare_row(cpu, WHO_IDLE);
+    }
+    charge_until(cpu, now, true);
+    return thread;
 }

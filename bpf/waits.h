@@ -20,6 +20,13 @@ static __always_inline __u64 later(__u64 a, __u64 b) {
     return a > b ? a : b;
 }
 
+static __always_inline void begin_wait(struct sched_thread *thread, __u32 cpu, __u64 now) {
+    thread->wait_began_ns = now;
+    thread->wait_cpu = cpu;
+    barrier();
+    thread->state = SCHED_WAITING;
+}
+
 __noinline int remember_slice(struct sched_cpu *cpu, __u64 now) {
     if (!cpu)
         return 0;
