@@ -87,7 +87,7 @@ static int flow_children(const struct boxes *boxes, const struct place *parent, 
 static int box_height(const struct boxes *boxes, const struct place *place, int width, int *ret_columns) {
     if (place->child_count == 0)
         return width < boxes->leaf_width ? NO_FIT : boxes->leaf == TILE_CARD ? CARD_HEIGHT : 1;
-    if (width < FRAME_WIDTH + shortest_title(boxes->attempt, place) + GAUGE_WIDTH + 1)
+    if (width < FRAME_WIDTH + shortest_title(boxes->attempt, place) + GAUGE_WIDTH + 2)
         return NO_FIT;
 
     struct rect inside = { .width = width - FRAME_WIDTH };
@@ -122,7 +122,7 @@ static bool try_boxes(struct attempt *attempt, enum tile_kind leaf) {
     for (unsigned i = 0; i < places->leaves.count; i++)
         title_width = MAX(title_width, shortest_title(attempt, places_leaf(places, i)));
     attempt->line_title_width = title_width;
-    int line_width = title_width + LINE_BAR_MIN + VALUE_WIDTH + 2;
+    int line_width = title_width + LINE_BAR_MIN + VALUE_WIDTH + 3;
     struct boxes boxes = { attempt, leaf, leaf == TILE_CARD ? MAX(CARD_WIDTH_MIN, line_width) : line_width };
     if ((long)places->leaves.count > (long)(attempt->width / boxes.leaf_width) * attempt->height)
         return false;
@@ -219,7 +219,7 @@ static bool try_columns(struct rows rows, int title_width) {
     rows.label_width = 0;
     ROW_FOREACH(row, &rows) {
         int length = place_address(attempt->places, row, title_width, title);
-        rows.label_width = MAX(rows.label_width, length + VALUE_WIDTH);
+        rows.label_width = MAX(rows.label_width, length + 1 + VALUE_WIDTH);
     }
     for (rows.columns = 1; rows.columns * rows.label_width < attempt->width; rows.columns++) {
         if (!flow_rows(&rows, attempt->height, false))

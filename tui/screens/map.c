@@ -43,7 +43,7 @@ static void put_gauge(struct pen *pen, const struct model *model, const struct g
 
 /* Fills the pen's room with a bar and the value. */
 static void put_bar(struct pen *pen, const struct model *model, const struct gauge *gauge) {
-    struct pen bar = pen_take(pen, pen_room(pen) - VALUE_WIDTH);
+    struct pen bar = pen_take(pen, pen_room(pen) - VALUE_WIDTH - 1);
 
     if (value_present(gauge->value)) {
         struct pen filled =
@@ -51,6 +51,7 @@ static void put_bar(struct pen *pen, const struct model *model, const struct gau
         pen_fill(&filled, gauge_style(model, gauge), L'█', '#');
         pen_fill(&bar, STYLE_FAINT, L'·', '.');
     }
+    pen_skip(pen, 1);
     put_value(pen, model, gauge);
 }
 
@@ -87,7 +88,8 @@ static void paint_box(const struct painter *painter, struct rect rect, const str
     struct pen top = paint_frame(painter->canvas, rect, style);
 
     pen_skip(&top, 1);
-    put_title(&top, model, place, pen_room(&top) - GAUGE_WIDTH);
+    put_title(&top, model, place, pen_room(&top) - GAUGE_WIDTH - 1);
+    pen_skip(&top, 1);
     put_gauge(&top, model, gauge);
     pen_fill(&top, style, L'─', '-');
 }
@@ -127,7 +129,7 @@ static void paint_label(const struct painter *painter, struct rect rect, const s
     const struct gauge *gauge = model_gauge(painter->model, place);
     char text[PLACE_TITLE_SIZE];
 
-    place_address(&painter->model->places, place, pen_room(&title), text);
+    place_address(&painter->model->places, place, pen_room(&title) - 1, text);
     pen_text(&title, gauge_style(painter->model, gauge), text);
     put_value(&pen, painter->model, gauge);
 }

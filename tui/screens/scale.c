@@ -30,7 +30,7 @@ static struct scale scale_for_seconds(const struct metric *metric) {
     if (text_starts_with(metric->name, "wait_p") || is_named(metric, "wait_max_s") ||
         is_named(metric, "seconds"))
         return scale;
-    scale = (struct scale){ wait_shares, 0, UNIT_SHARE, "of the time, per CPU", true, true, false };
+    scale = (struct scale){ wait_shares, 0, UNIT_SHARE, "of the time, mean per CPU", true, true, false };
     scale.low_is_worst = is_named(metric, "idle_s");
     if (scale.low_is_worst || is_named(metric, "run_s") || is_named(metric, "available_s")) {
         scale.steps = shares;
@@ -56,7 +56,7 @@ struct scale scale_for(const struct metric *metric) {
     } else if (is_total) {
         scale.per_second = true;
         scale.per_cpu = !series || series->kind == SERIES_COUNTER;
-        scale.caption = scale.per_cpu ? "per second and CPU" : "per second";
+        scale.caption = scale.per_cpu ? "per second, mean per CPU" : "per second";
         scale.steps = is_hardware_rate(metric) ? hardware_rates : decades;
     }
     return scale;
