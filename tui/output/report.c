@@ -11,17 +11,13 @@
 static const double unattributed_tolerance = 0.005;
 
 const struct health_field health_fields[HEALTH_COUNT] = {
-    [HEALTH_MERGED_ROWS] = { "merged_rows", "charges went to \"other\" rows because a table was full" },
+    [HEALTH_MERGED_ROWS] = { "merged_rows", "charges merged into (other) because a table was full" },
     [HEALTH_MERGED_DETAILS] = { "merged_details",
-                                "blame, histogram or move entries lost detail because a table was full" },
-    [HEALTH_UNTRACKED_SWITCHES] = { "untracked_switches",
-                                    "switches went to threads beyond the thread table; their waits are "
-                                    "unknown" },
-    [HEALTH_MISSED_SWITCHES] = { "missed_switches", "switches were not seen" },
-    [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads failed" },
-    [HEALTH_DROPPED_FRAMES] = { "dropped_frames",
-                                "frames were dropped because they were not read in time; their time is left "
-                                "out" },
+                                "blame, histogram or move entries merged for lack of room" },
+    [HEALTH_UNTRACKED_SWITCHES] = { "untracked_switches", "waits unknown because the thread table was full" },
+    [HEALTH_MISSED_SWITCHES] = { "missed_switches", "switches that were not seen" },
+    [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads that failed" },
+    [HEALTH_DROPPED_FRAMES] = { "dropped_frames", "frames not read in time, and left out" },
     [HEALTH_DAEMON_CPU_NS] = { "daemon_cpu_s", NULL },
 };
 
@@ -126,8 +122,7 @@ void report_warnings(const struct report *report, void (*say)(const char *senten
 
     for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
         if (health_fields[i].warning && frame->health[i]) {
-            snprintf(sentence, sizeof(sentence), "%" PRIu64 " %s", frame->health[i],
-                     health_fields[i].warning);
+            snprintf(sentence, sizeof(sentence), "%s: %" PRIu64, health_fields[i].warning, frame->health[i]);
             say(sentence, context);
         }
     }

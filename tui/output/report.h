@@ -34,7 +34,7 @@ void report_warnings(const struct report *report, void (*say)(const char *senten
 
 struct health_field {
     const char *name;
-    const char *warning; /* follows the count; NULL for the one field that is a time */
+    const char *warning; /* precedes the count; NULL for the one field that is a time */
 };
 extern const struct health_field health_fields[HEALTH_COUNT];
 

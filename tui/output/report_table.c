@@ -94,7 +94,7 @@ int report_print_table(const struct report *report, FILE *stream) {
     if (r < 0)
         return r;
     if (report->rows.count == 0)
-        fputs("(nothing that was selected ran or waited)\n", stream);
+        fputs("(no selected task was seen running or waiting)\n", stream);
     for (enum quality quality = QUALITY_EXACT + 1; quality <= QUALITY_UNSUPPORTED; quality++)
         if (qualities >> quality & 1)
             print_legend_line(report, quality, stream);
