@@ -14,13 +14,14 @@ REMEDY = re.compile(r"sudo|root|CAP_")
 
 
 @pytest.fixture(params=[NOBODY, NO_CAPABILITIES], ids=["ordinary-user", "root-without-capabilities"])
-def weak_rig(request, rig):
+def weak_rig(request, rig, monkeypatch):
     if os.geteuid() != 0:
         if request.param is NO_CAPABILITIES:
             pytest.skip("needs root, to drop its capabilities")
         return rig
-    # The build directory may be closed to other users.
+    # The build directory and pytest's own may be closed to other users.
     rig.directory.chmod(0o777)
+    monkeypatch.setenv("TOPOTOP_SOCKET", str(rig.directory / "absent.sock"))
     for program in ("topotop", "topotopd", "workload"):
         shutil.copy(rig.bin_dir / program, rig.directory)
     rig.bin_dir = rig.directory
@@ -39,8 +40,9 @@ def test_run_time_is_estimated_and_one_line_gives_the_remedy(weak_rig):
     reports = watch.catch_up()
     assert_close(total(reports, "run_s", process=load.pid), truth.run_s, 0.05)
     assert {row["quality"]["run_s"] for row in rows(reports, process=load.pid)} == {"estimated"}
-    (line,) = watch.stderr.read_text().splitlines()
-    assert REMEDY.search(line)
+    notice = watch.stderr.read_text()
+    assert notice.count("\n") == 1, notice
+    assert REMEDY.search(notice)
 
 
 def test_what_proc_cannot_tell_is_missing_and_not_zero(weak_rig):

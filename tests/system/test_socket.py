@@ -1,54 +1,18 @@
 """topotopd on its socket, with clients that behave and clients that do not."""
 
-import contextlib
 import fcntl
 import random
-import socket
 import stat
 import struct
 import termios
-import zlib
 
 import pytest
 
 from harness import assert_close, total
-from kernel import PATIENCE_S, wait_until
+from kernel import wait_until
+from wire import EPOCH, FRAME, REPLY, REQUEST, connect, greeting, record_header, records
 
 pytestmark = pytest.mark.usefixtures("root")
-
-EPOCH, FRAME, REQUEST, REPLY = 1, 2, 3, 4
-RECORD_MAGIC = b"\xf7REC"
-HEADER = struct.Struct("<4sIIQI")
-
-
-def greeting(version=1):
-    return b"TOPOTOP\n" + struct.pack("<I", version)
-
-
-def record_header(kind, length):
-    fields = HEADER.pack(RECORD_MAGIC, kind, length, 0, 0)[:-4]
-    return fields + struct.pack("<I", zlib.crc32(fields))
-
-
-@contextlib.contextmanager
-def connect(daemon, first_bytes):
-    with socket.socket(socket.AF_UNIX) as client:
-        client.settimeout(PATIENCE_S)
-        client.connect(str(daemon.socket))
-        client.sendall(first_bytes)
-        yield client
-
-
-def record_kinds(client):
-    """Checks the stream's framing, and yields the type of each record until the daemon hangs up."""
-    # A hang-up with some of our bytes unread arrives as a reset.
-    with client.makefile("rb") as stream, contextlib.suppress(ConnectionResetError):
-        assert stream.read(len(greeting())) == greeting()
-        while header := stream.read(HEADER.size):
-            magic, kind, length, _, checksum = HEADER.unpack(header)
-            assert (magic, checksum) == (RECORD_MAGIC, zlib.crc32(header[:-4]))
-            assert len(stream.read(length)) == length
-            yield kind
 
 
 def assert_still_serves(rig, daemon):
@@ -65,7 +29,7 @@ def test_the_socket_is_private_and_goes_with_the_daemon(rig):
 
 def test_the_stream_is_an_epoch_and_then_frames(rig):
     with connect(rig.daemon("--interval", "100ms"), greeting()) as client:
-        kinds = record_kinds(client)
+        kinds = (kind for kind, _ in records(client))
         assert [next(kinds) for _ in range(3)] == [EPOCH, FRAME, FRAME]
 
 
@@ -94,7 +58,7 @@ def test_a_bad_client_gets_a_reply_and_is_dropped(rig, sent):
 
     with connect(daemon, sent) as client:
         kinds = []
-        for kind in record_kinds(client):
+        for kind, _ in records(client):
             kinds.append(kind)
             assert len(kinds) < 50, "the daemon keeps serving the bad client"
 

@@ -142,12 +142,14 @@ def test_no_waits_are_invented_for_idle_cpus_or_sleeping_threads(rig, cpu):
     report = rig.stat("-d", "1s", "--by", "thread", "-m", "wait_s")
     after, stolen = resting_threads(), steal_s() - stolen
 
-    assert not keys(report, "thread") & {0, stopped.pid}
+    assert not keys(report, "thread") & {0, "(idle)", stopped.pid}
     checked = keys(report, "thread") & before.keys() & after.keys()
     assert checked
     for tid in checked:
         wait_s, wakeups = (new - old for new, old in zip(after[tid], before[tid]))
-        assert total(report, "wait_s", thread=tid) <= 1.05 * wait_s + WAKEUP_SLACK_S * wakeups + stolen
+        # The usual slack is an average, and most of these threads wake once or twice. A wait that was
+        # invented would be as long as a sleep or a slice: milliseconds.
+        assert total(report, "wait_s", thread=tid) <= 1.05 * wait_s + 0.001 + 100e-6 * wakeups + stolen
 
 
 def test_a_move_is_one_migration_and_splits_the_run_time(rig, cpu, other_cpu):

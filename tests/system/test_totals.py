@@ -3,7 +3,8 @@
 import pytest
 
 from harness import assert_close, assert_time_is_conserved, keys, total
-from kernel import WAKEUP_SLACK_S, wait_until
+from kernel import WAKEUP_SLACK_S
+from wire import Repeater, connect, greeting
 
 pytestmark = pytest.mark.usefixtures("root")
 
@@ -33,13 +34,6 @@ def test_every_cpu_accounts_for_the_whole_interval(rig, cpu, cgroup, loaded):
         assert total(report, "idle_s", pu=cpu) < 0.005 * report["seconds"]
 
 
-def shared_interval(watches):
-    """One report from each watch, all of the same interval, or None while there is no such interval."""
-    by_start = [{report["start"]: report for report in watch.reports()} for watch in watches]
-    starts = set.intersection(*map(set, by_start))
-    return [reports[max(starts)] for reports in by_start] if starts else None
-
-
 @pytest.mark.parametrize("metrics, groupings", [
     (ADDITIVE, GROUPINGS),
     (["wait_s"], ["culprit-cgroup", "culprit-process", "cgroup,culprit-cgroup", "pu,thread,culprit-process"]),
@@ -47,10 +41,12 @@ def shared_interval(watches):
 def test_every_grouping_sums_to_the_machine_total(rig, cpu, cgroup, metrics, groupings):
     daemon = rig.daemon("--interval", "100ms")
     start_mixed_load(rig, cpu, cgroup)
-    watches = [rig.watch("--socket", daemon.socket, "--by", by, "-m", ",".join(metrics), interval="100ms")
-               for by in ["machine", *groupings]]
+    columns = ("-m", ",".join(metrics))
 
-    machine, *grouped = wait_until(lambda: shared_interval(watches), "an interval that all have seen")
+    with connect(daemon, greeting()) as upstream:
+        same_frames = Repeater(rig, upstream)
+        machine = same_frames.stat("-d", "500ms", "--by", "machine", *columns)
+        grouped = [same_frames.stat("-d", "10ms", "--by", by, *columns) for by in groupings]
 
     assert total(machine, "wait_s") > 0
     for metric in metrics:
