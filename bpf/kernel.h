@@ -48,11 +48,25 @@ struct thread_info {
 
 /* With CONFIG_SCHED_INFO. The times are on the run queue's clock. */
 struct sched_info {
+    __u64 run_delay;
     __u64 last_arrival;
     __u64 last_queued;
 };
 
+struct rq {
+    __u64 nr_switches;
+};
+
+struct cfs_rq {
+    struct rq *rq;
+};
+
+struct sched_entity {
+    struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED */
+};
+
 struct task_struct {
+    struct sched_entity se;
     struct sched_info sched_info;
     struct thread_info thread_info;
     unsigned int __state;

@@ -14,9 +14,14 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
     bool runnable = preempt || state == TASK_RUNNING;
 
     struct sched_work *row = work_at(cpu, cpu->row);
-    if (row && row->link.key.who != WHO_UNATTRIBUTED) {
+    if (row) {
         row->switches++;
         row->preemptions += runnable;
+    }
+    if (bpf_core_field_exists(task->sched_info)) {
+        thread->run_delay = (__u32)task->sched_info.run_delay;
+        if (cpu->switched_ns)
+            cpu->clock_offset_ns = cpu->switched_ns - task->sched_info.last_arrival;
     }
     thread->last_cpu = cpu->number;
     /* A preempted task gets no wakeup, so its wait starts here. */
@@ -35,12 +40,10 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         return 0;
     __u64 now = bpf_ktime_get_ns();
 
+    cpu->switches++;
     struct sched_thread *thread = end_slice(cpu, prev, now);
-    if (thread) {
+    if (thread)
         leave_cpu(cpu, thread, prev, preempt, now);
-        if (bpf_core_field_exists(prev->sched_info) && cpu->switched_ns)
-            cpu->clock_offset_ns = cpu->switched_ns - prev->sched_info.last_arrival;
-    }
     cpu->switched_ns = now;
 
     thread = thread_on_cpu(cpu, next, now);
@@ -65,7 +68,7 @@ int BPF_PROG(on_idle, unsigned int state, unsigned int number) {
 
     if (state == IDLE_STATE_EXIT || !cpu || cpu->task == (__u64)task || !(cpu = claim_cpu()))
         return 0;
-    catch_up(cpu, task, bpf_ktime_get_ns());
+    catch_up(cpu, task, bpf_ktime_get_ns(), true);
     release_cpu(cpu);
     return 0;
 }

@@ -50,8 +50,9 @@ struct sched_thread {
     __u64 wait_began_ns;
     __u64 wait_charged_ns; /* an open wait has been charged up to here */
     __u64 cgroup;
-    __u32 state;
-    __u32 wait_cpu;
+    __u16 state;
+    __u16 wait_cpu;
+    __u32 run_delay; /* the low bits of the scheduler's own sum of its waits, when it last left a CPU */
     __u32 last_cpu;
     __u32 slot;
     struct sched_identity identity;
@@ -156,6 +157,7 @@ struct sched_cpu {
     __u64 charged_ns;
     __u64 task;
     __u64 switched_ns;     /* when `task` came on, or 0 if the hook did not see that */
+    __u64 switches;        /* what the run queue has counted, unless a hook was skipped */
     __u64 clock_offset_ns; /* from the run queue's clock to ours, or 0 while unknown */
     __u32 busy;            /* a program is writing this CPU's tables */
     __u32 number;

@@ -142,25 +142,60 @@ static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool 
     cpu->charged_ns = later(cpu->charged_ns, now);
 }
 
+/* How many switches the hook has not seen, or 0 where the kernel does not tell. */
+static __always_inline __u64 count_skipped(struct sched_cpu *cpu, struct task_struct *task) {
+    if (!bpf_core_field_exists(task->se.cfs_rq))
+        return 0;
+    __u64 skipped = task->se.cfs_rq->rq->nr_switches - cpu->switches;
+    cpu->switches += skipped;
+    return skipped;
+}
+
+/* Ends the open slice at a switch that was not seen. After more than one, nobody knows whose time it was. */
+__noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, bool with_counters) {
+    if (!cpu)
+        return 0;
+    bool was_task = cpu->open.culprit.who > WHO_IDLE;
+    struct sched_thread *left = was_task ? element(&threads, cpu->slot) : NULL;
+
+    if (!single_switch) {
+        cpu->open.culprit = (struct sched_key){ .who = WHO_UNATTRIBUTED };
+        cpu->row = (__u32)spare_row(cpu, WHO_UNATTRIBUTED);
+    } else if (cpu->row == ROW_UNKNOWN) {
+        cpu->row = (__u32)(left ? work_row_of(cpu, left, cpu->number) : spare_row(cpu, WHO_IDLE));
+    }
+    struct sched_work *row = work_at(cpu, cpu->row);
+    if (row && left && single_switch)
+        row->switches++;
+    charge_until(cpu, end, with_counters);
+    return 0;
+}
+
 /*
- * The kernel can skip a hook, and then `task` is not the one we saw come on. It still gets its time
- * since the scheduler's own note of its arrival, and the counts; the time before that is unattributed.
+ * The kernel can skip a hook, and then `task` is not the one we saw come on. The scheduler's own notes say
+ * when it arrived and how long it had waited. Counts cannot be split, and go to the later slice.
  */
-static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *task, __u64 now) {
+static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *task, __u64 now,
+                                     bool just_arrived) {
     struct sched_thread *thread = thread_on_cpu(cpu, task, now);
     bool missed = cpu->charged_ns != 0;
-    __u64 arrival = thread && missed ? SCHEDULER_TIME(cpu, task, last_arrival) : 0;
+    __u64 skipped = count_skipped(cpu, task);
+    __u64 noted = thread && missed ? SCHEDULER_TIME(cpu, task, last_arrival) : 0;
+    __u64 arrival = noted && noted < now ? later(noted, cpu->charged_ns) : now;
 
-    arrival = arrival && arrival < now ? later(arrival, cpu->charged_ns) : now;
-    active_side(cpu)->missed_switches += missed;
+    if (missed)
+        active_side(cpu)->missed_switches += skipped ? skipped : 1;
+    end_unseen(cpu, arrival, missed && skipped == 1 && (noted || just_arrived), arrival == now);
     cpu->switched_ns = 0;
-    cpu->open.culprit = (struct sched_key){ .who = WHO_UNATTRIBUTED };
-    cpu->row = (__u32)spare_row(cpu, WHO_UNATTRIBUTED);
-    charge_until(cpu, arrival, arrival == now);
 
     choose_row(cpu, thread, task, now);
-    if (thread && missed)
+    if (thread && missed) {
+        if (noted && thread->state != SCHED_WAITING) {
+            __u32 waited = (__u32)task->sched_info.run_delay - thread->run_delay;
+            begin_wait(thread, cpu->number, later(arrival - waited, cpu->open.start_ns));
+        }
         enter_cpu(cpu, thread, arrival);
+    }
     begin_slice(cpu, arrival);
 }
 
@@ -170,7 +205,7 @@ static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, str
     struct sched_thread *thread = NULL;
 
     if (cpu->task != (__u64)task || cpu->charged_ns == 0)
-        catch_up(cpu, task, now);
+        catch_up(cpu, task, now, false);
     if (task->pid != 0) {
         thread = element(&threads, cpu->slot);
         if (thread && (!refresh(thread, task, now) || cpu->row == ROW_UNKNOWN))
