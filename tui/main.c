@@ -35,7 +35,7 @@ static const struct command overview = {
     .usage = "[OPTION]...",
     .help = "Show who runs where on the hardware, and who waits behind whom.\n"
             "When the output is not a terminal, print one second as a table.",
-    .groups = OPTIONS_SOURCE | OPTIONS_FILTER,
+    .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_METRICS,
     .run = overview_run,
 };
 

@@ -79,8 +79,12 @@ static int add_run(struct proc_backend *proc, struct work_row *key, uint64_t run
         struct work_row *row = fits ? table_upsert(&proc->frame->work, key) : NULL;
         if (fits && !row)
             return -ENOMEM;
-        if (row)
+        if (row) {
             row->run_ns += fits;
+            row->flags |= key->flags;
+            for (size_t i = 0; key->flags & ROW_RUN_ONLY && i < proc->frame->counter_count; i++)
+                row->counts[i].missed_ns += fits;
+        }
         proc->room_ns[key->cpu] -= fits;
         run_ns -= fits;
         if (next == CPUS_MAX)
@@ -178,7 +182,7 @@ static int visit_process(uint64_t pid, void *context) {
 static int settle_job(struct proc_backend *proc, struct job *job) {
     struct task_stat stat;
     struct task_status status;
-    struct work_row key = { .cpu = cpulist_next(proc->online, 0) };
+    struct work_row key = { .cpu = cpulist_next(proc->online, 0), .flags = ROW_RUN_ONLY };
     char directory[32];
 
     (void)snprintf(directory, sizeof(directory), "/proc/%d", (int)job->pid);

@@ -14,7 +14,7 @@ struct cpulist {
 };
 
 #define CPULIST_FOREACH(cpu, list)                                                                           \
-    for (unsigned cpu = cpulist_next(list, 0); (cpu) < CPUS_MAX; (cpu) = cpulist_next(list, (cpu) + 1))
+    for (unsigned(cpu) = cpulist_next(list, 0); (cpu) < CPUS_MAX; (cpu) = cpulist_next(list, (cpu) + 1))
 
 static inline bool cpulist_has(const struct cpulist *list, uint64_t cpu) {
     return cpu < CPUS_MAX && (list->words[cpu / 64] >> (cpu % 64) & 1);

@@ -21,7 +21,7 @@ struct table {
 
 /* The body must not add rows to this table. */
 #define TABLE_FOREACH(type, row, table)                                                                      \
-    for (__typeof__(type) *row = table_first(table); (row); (row) = table_next(table, row))
+    for (__typeof__(type) *(row) = table_first(table); (row); (row) = table_next(table, row))
 
 static inline void *table_at(const struct table *table, size_t position) {
     return table->rows + position * table->row_size;

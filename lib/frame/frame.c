@@ -49,3 +49,15 @@ int frame_add_thread(struct frame *frame, const struct thread_row *thread, threa
     *ret = table_position(&frame->threads, row);
     return 0;
 }
+
+uint64_t frame_unattributed_ns(const struct frame *frame) {
+    uint64_t ns = 0;
+
+    TABLE_FOREACH(const struct work_row, row, &frame->work)
+        ns += frame_thread(frame, row->thread)->kind == THREAD_UNATTRIBUTED ? row->run_ns : 0;
+    return ns;
+}
+
+bool frame_is_much_unattributed(const struct frame *frame) {
+    return frame_unattributed_ns(frame) > frame->covered_ns / 200 * frame->cpus.count;
+}

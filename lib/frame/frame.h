@@ -36,6 +36,7 @@ enum row_flag {
     ROW_STALE = 1 << 1,          /* its counters, or its reading, may belong to another interval */
     ROW_WAIT_ESTIMATED = 1 << 2, /* some of its waits were not seen */
     ROW_SCALED = 1 << 3,         /* its reading was extrapolated from a part of the interval */
+    ROW_RUN_ONLY = 1 << 4,       /* nothing but its run time is known */
 };
 
 /* The CPUs that were online, and when. Times are CLOCK_MONOTONIC. */
@@ -165,6 +166,10 @@ int frame_add_thread(struct frame *frame, const struct thread_row *thread, threa
 /* Adds `from` to `into`, which may be empty. The order of frames does not matter. -EPROTO when their
  * counters differ. */
 int frame_merge(struct frame *into, const struct frame *from);
+
+uint64_t frame_unattributed_ns(const struct frame *frame);
+/* Whether that is enough to warn of: over 0.5% of all CPU time. */
+bool frame_is_much_unattributed(const struct frame *frame);
 
 static inline const struct thread_row *frame_thread(const struct frame *frame, thread_ref thread) {
     return table_at(&frame->threads, thread);

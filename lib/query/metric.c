@@ -294,6 +294,8 @@ static struct value scheduler_value(const struct scope *scope, const struct sche
         uint64_t sum = *(const uint64_t *)((const char *)scope->group + metric->sum);
         value = metric->unit == UNIT_SECONDS ? seconds(sum) : (struct value){ .number = (double)sum };
     }
+    if (scope->flags & ROW_RUN_ONLY && metric->sum && value.number == 0)
+        return value_missing(QUALITY_NOT_COUNTED);
     if (scope->flags & metric->estimated_by)
         value.quality = quality_worst(value.quality, QUALITY_ESTIMATED);
     return value;

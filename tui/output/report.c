@@ -7,15 +7,12 @@
 
 #include "lib/base/time.h"
 
-/* Less unattributed time than this share of all CPU time is not worth a warning. */
-static const double unattributed_tolerance = 0.005;
-
 const struct health_field health_fields[HEALTH_COUNT] = {
     [HEALTH_MERGED_ROWS] = { "merged_rows", "charges merged into (other) because a table was full" },
     [HEALTH_MERGED_DETAILS] = { "merged_details",
                                 "blame, histogram or move entries merged for lack of room" },
     [HEALTH_UNTRACKED_SWITCHES] = { "untracked_switches", "waits unknown because the thread table was full" },
-    [HEALTH_MISSED_SWITCHES] = { "missed_switches", "switches that were not seen" },
+    [HEALTH_MISSED_SWITCHES] = { "missed_switches", NULL },
     [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads that failed" },
     [HEALTH_DROPPED_FRAMES] = { "dropped_frames", "frames not read in time, and left out" },
     [HEALTH_DAEMON_CPU_NS] = { "daemon_cpu_s", NULL },
@@ -105,19 +102,10 @@ int report_sort_rows(struct report *report) {
     return 0;
 }
 
-uint64_t report_unattributed_ns(const struct report *report) {
-    uint64_t sum_ns = 0;
-
-    TABLE_FOREACH(struct work_row, work, &report->frame->work)
-        if (frame_thread(report->frame, work->thread)->kind == THREAD_UNATTRIBUTED)
-            sum_ns += work->run_ns;
-    return sum_ns;
-}
-
 void report_warnings(const struct report *report, void (*say)(const char *sentence, void *context),
                      void *context) {
     const struct frame *frame = report->frame;
-    double unattributed_s = ns_to_seconds(report_unattributed_ns(report));
+    double unattributed_s = ns_to_seconds(frame_unattributed_ns(frame));
     char sentence[256];
 
     for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
@@ -126,8 +114,7 @@ void report_warnings(const struct report *report, void (*say)(const char *senten
             say(sentence, context);
         }
     }
-    if (unattributed_s >
-        unattributed_tolerance * ns_to_seconds(frame->covered_ns) * (double)frame->cpus.count) {
+    if (frame_is_much_unattributed(frame)) {
         snprintf(sentence, sizeof(sentence), "%.3gs of the machine's CPU time could not be traced to a task",
                  unattributed_s);
         say(sentence, context);

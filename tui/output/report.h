@@ -26,15 +26,13 @@ struct report_row {
 /* Fills `rows` from the query: sorted by place, then by the first column, largest first. */
 int report_sort_rows(struct report *report);
 
-/* Machine-wide, whatever the filter. */
-uint64_t report_unattributed_ns(const struct report *report);
 /* Calls `say` with one sentence for each thing that was merged or lost. */
 void report_warnings(const struct report *report, void (*say)(const char *sentence, void *context),
                      void *context);
 
 struct health_field {
     const char *name;
-    const char *warning; /* precedes the count; NULL for the one field that is a time */
+    const char *warning; /* precedes the count; NULL where it is no loss in itself */
 };
 extern const struct health_field health_fields[HEALTH_COUNT];
 

@@ -87,12 +87,13 @@ static int put_health(json_t *line, const struct report *report) {
     int failed = json_object_set(line, "health", health);
 
     failed |= json_put(health, "collector", json_string(collector_name(report->epoch->collector)));
-    failed |= json_put(health, "unattributed_s", json_real(ns_to_seconds(report_unattributed_ns(report))));
+    failed |=
+        json_put(health, "unattributed_s", json_real(ns_to_seconds(frame_unattributed_ns(report->frame))));
     for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
         uint64_t amount = report->frame->health[i];
         failed |= json_put(health, health_fields[i].name,
-                           health_fields[i].warning ? json_integer((json_int_t)amount)
-                                                    : json_real(ns_to_seconds(amount)));
+                           i != HEALTH_DAEMON_CPU_NS ? json_integer((json_int_t)amount)
+                                                     : json_real(ns_to_seconds(amount)));
     }
     if (*report->epoch->notice)
         failed |= json_put(health, "notice", json_text(report->epoch->notice));

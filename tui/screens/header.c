@@ -18,14 +18,20 @@ static const struct {
     [HEALTH_MERGED_ROWS] = { "merged rows", "a table was full, so some threads are summed as \"other\"" },
     [HEALTH_MERGED_DETAILS] = { "merged details", "a table was full, so some waits and moves lost detail" },
     [HEALTH_UNTRACKED_SWITCHES] = { "untracked switches", "too many threads, so some waits are unknown" },
-    [HEALTH_MISSED_SWITCHES] = { "missed switches", "the kernel did not report every context switch" },
+    [HEALTH_MISSED_SWITCHES] = { "missed switches",
+                                 "the kernel skipped them, so some CPU time has no owner" },
     [HEALTH_COUNTER_ERRORS] = { "counter errors", "some reads of a counter failed" },
     [HEALTH_DROPPED_FRAMES] = { "dropped frames",
                                 "this screen was too slow or stopped, and missed intervals" },
 };
 
 static uint64_t warning_count(const struct model *model, size_t health) {
-    return model->frame && health_warnings[health].brief ? model->frame->health[health] : 0;
+    if (!model->frame || !health_warnings[health].brief)
+        return 0;
+    /* Most skipped switches are reconstructed, and cost nothing. */
+    if (health == HEALTH_MISSED_SWITCHES && !frame_is_much_unattributed(model->frame))
+        return 0;
+    return model->frame->health[health];
 }
 
 void header_notes(const struct screen *screen, struct notes *ret) {

@@ -82,14 +82,17 @@ void job_start(struct job *job) {
     job->started = job->pid && send(job->gate_fd, "", 1, MSG_NOSIGNAL) == 1;
 }
 
-static void reap(struct job *job) {
-    int status = 0;
+/* The child stays a zombie until job_finish(), as that is all that the /proc collector sees of a short one.
+ */
+static void note_exit(struct job *job) {
+    siginfo_t end = { 0 };
     int error = 0;
 
-    if (!job->pid || waitpid(job->pid, &status, WNOHANG) != job->pid)
+    if (!job->pid || waitid(P_PID, (id_t)job->pid, &end, WEXITED | WNOHANG | WNOWAIT) < 0 || end.si_pid == 0)
         return;
+    job->zombie = job->pid;
     job->pid = 0;
-    job->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    job->status = end.si_status + (end.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);
     job->exec_failed = job->started && recv(job->gate_fd, &error, sizeof(error), MSG_DONTWAIT) > 0;
     if (job->exec_failed)
         log_errno(-error, "cannot run %s", job->program);
@@ -98,7 +101,7 @@ static void reap(struct job *job) {
 void job_update(struct job *job) {
     for (struct signalfd_siginfo signal; read(job->signal_fd, &signal, sizeof(signal)) > 0;) {
         if (signal.ssi_signo == SIGCHLD) {
-            reap(job);
+            note_exit(job);
         } else if (signal.ssi_signo != SIGPIPE) {
             job->interrupted = true;
             /* The terminal has sent its Ctrl-C to the command as well. */
@@ -115,6 +118,8 @@ int job_finish(struct job *job) {
         poll(&(struct pollfd){ .fd = job->signal_fd, .events = POLLIN }, 1, -1);
         job_update(job);
     }
+    if (job->zombie)
+        waitpid(job->zombie, NULL, 0);
     closep(&job->gate_fd);
     closep(&job->signal_fd);
     return job->status;

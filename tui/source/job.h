@@ -9,7 +9,8 @@ struct job {
     int signal_fd; /* poll it, then call job_update() */
     int gate_fd;   /* a byte lets the child go on; an errno comes back if exec fails */
     const char *program;
-    pid_t pid;  /* 0 without a command, and once it has ended */
+    pid_t pid; /* 0 without a command, and once it has ended */
+    pid_t zombie;
     int status; /* as a shell would give it */
     bool started;
     bool exec_failed;
