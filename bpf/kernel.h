@@ -55,6 +55,7 @@ struct sched_info {
 
 struct rq {
     __u64 nr_switches;
+    __u64 clock;
 };
 
 struct cfs_rq {

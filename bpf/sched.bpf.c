@@ -18,11 +18,8 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
         row->switches++;
         row->preemptions += runnable;
     }
-    if (bpf_core_field_exists(task->sched_info)) {
+    if (bpf_core_field_exists(task->sched_info))
         thread->run_delay = (__u32)task->sched_info.run_delay;
-        if (cpu->switched_ns)
-            cpu->clock_offset_ns = cpu->switched_ns - task->sched_info.last_arrival;
-    }
     thread->last_cpu = cpu->number;
     /* A preempted task gets no wakeup, so its wait starts here. */
     if (runnable && thread->identity.serial)
@@ -38,19 +35,18 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     struct sched_cpu *cpu = claim_cpu();
     if (!cpu)
         return 0;
-    __u64 now = bpf_ktime_get_ns();
+    __u64 now = switch_time(cpu, prev);
 
     cpu->switches++;
     struct sched_thread *thread = end_slice(cpu, prev, now);
     if (thread)
         leave_cpu(cpu, thread, prev, preempt, now);
-    cpu->switched_ns = now;
 
     thread = thread_on_cpu(cpu, next, now);
     choose_row(cpu, thread, next, now);
     if (thread) {
         /* Its wakeup was skipped, or it has no slot. Second best, as the note is lost when it migrates. */
-        __u64 queued = thread->state == SCHED_WAITING ? 0 : SCHEDULER_TIME(cpu, next, last_queued);
+        __u64 queued = thread->state == SCHED_WAITING ? 0 : NOTED_TIME(cpu, next, last_queued);
         if (queued)
             begin_wait(thread, cpu->number, queued);
         enter_cpu(cpu, thread, now);
@@ -87,7 +83,8 @@ static __always_inline int wake(struct task_struct *task) {
         adopt(task);
     } else if (thread->state == SCHED_SLEEPING) {
         thread->cgroup = cgroup_of(task);
-        begin_wait(thread, cpu_of(task), bpf_ktime_get_ns());
+        __u32 cpu = cpu_of(task);
+        begin_wait(thread, cpu, wakeup_time(element(&cpus, cpu), task));
     }
     return 0;
 }
@@ -221,7 +218,7 @@ int BPF_PROG(on_cgroup_removed, struct cgroup *cgroup) {
 
 /* Run on each CPU once an interval. Returns 1 when it has to be run again. */
 SEC("raw_tp")
-int flush(void *unused) {
+int flush(void) {
     struct sched_cpu *cpu = claim_cpu();
     if (!cpu)
         return 1;
@@ -248,7 +245,7 @@ int flush(void *unused) {
 
 /* Run until every slot is free. The lowest go in last, so that used slots stay close together. */
 SEC("raw_tp")
-int seed_slots(void *unused) {
+int seed_slots(void) {
     for (int i = 0; i < SCHED_SLOTS_PER_SEEDING && slots_seeded < slot_limit - cpu_limit; i++) {
         __u32 slot = slot_limit - ++slots_seeded;
         bpf_map_push_elem(&free_slots, &slot, 0);

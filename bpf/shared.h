@@ -10,7 +10,7 @@ enum {
     SCHED_WAITERS_PER_RUN = 64,
     SCHED_SLOTS_PER_SEEDING = 256,
     SCHED_SLOT_BITS = 22, /* a serial is a slot's number below the count of its uses */
-    SCHED_RING_SIZE = 32,
+    SCHED_RING_SIZE = 256,
     SCHED_RING_LEVELS = 9,
     SCHED_CGROUP_NAME_SIZE = 256,
 };
@@ -156,10 +156,10 @@ struct sched_cpu {
     __u64 boundary_seen;
     __u64 charged_ns;
     __u64 task;
-    __u64 switched_ns;     /* when `task` came on, or 0 if the hook did not see that */
     __u64 switches;        /* what the run queue has counted, unless a hook was skipped */
-    __u64 clock_offset_ns; /* from the run queue's clock to ours, or 0 while unknown */
-    __u32 busy;            /* a program is writing this CPU's tables */
+    __u64 clock_offset_ns; /* from the run queue's clock to ours */
+    __u64 clock_compared_ns;
+    __u32 busy; /* a program is writing this CPU's tables */
     __u32 number;
     __u32 side; /* 2 * number + 0 or 1 */
     __u32 slot;

@@ -2,6 +2,7 @@
 /* Slices: every moment of a CPU lies in exactly one, and is charged to exactly one row. */
 #pragma once
 
+#include "bpf/clock.h"
 #include "bpf/counters.h"
 #include "bpf/threads.h"
 #include "bpf/waits.h"
@@ -78,7 +79,7 @@ static __always_inline void choose_row(struct sched_cpu *cpu, struct sched_threa
         return;
     }
     thread->cgroup = cgroup_of(task);
-    if (now - thread->identity.seen_ns > DESCRIBE_EVERY_NS)
+    if (now > thread->identity.seen_ns + DESCRIBE_EVERY_NS)
         describe(&thread->identity, task, now);
     cpu->slot = thread->slot;
     cpu->row = (__u32)work_row_of(cpu, thread, cpu->number);
@@ -125,12 +126,6 @@ __noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u
     return 0;
 }
 
-/* A time that the scheduler noted in a task, on our clock; 0 when there is none to be had. */
-#define SCHEDULER_TIME(cpu, task, field)                                                                     \
-    (bpf_core_field_exists((task)->sched_info) && (cpu)->clock_offset_ns && (task)->sched_info.field         \
-         ? (task)->sched_info.field + (cpu)->clock_offset_ns                                                 \
-         : 0)
-
 static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters) {
     __u64 ns = cpu->charged_ns && now > cpu->charged_ns ? now - cpu->charged_ns : 0;
     struct sched_work *row = work_at(cpu, cpu->row);
@@ -144,9 +139,9 @@ static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool 
 
 /* How many switches the hook has not seen, or 0 where the kernel does not tell. */
 static __always_inline __u64 count_skipped(struct sched_cpu *cpu, struct task_struct *task) {
-    if (!bpf_core_field_exists(task->se.cfs_rq))
+    if (!has_run_queue(task))
         return 0;
-    __u64 skipped = task->se.cfs_rq->rq->nr_switches - cpu->switches;
+    __u64 skipped = run_queue_of(task)->nr_switches - cpu->switches;
     cpu->switches += skipped;
     return skipped;
 }
@@ -180,13 +175,12 @@ static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *
     struct sched_thread *thread = thread_on_cpu(cpu, task, now);
     bool missed = cpu->charged_ns != 0;
     __u64 skipped = count_skipped(cpu, task);
-    __u64 noted = thread && missed ? SCHEDULER_TIME(cpu, task, last_arrival) : 0;
+    __u64 noted = thread && missed ? NOTED_TIME(cpu, task, last_arrival) : 0;
     __u64 arrival = noted && noted < now ? later(noted, cpu->charged_ns) : now;
 
     if (missed)
         active_side(cpu)->missed_switches += skipped ? skipped : 1;
     end_unseen(cpu, arrival, missed && skipped == 1 && (noted || just_arrived), arrival == now);
-    cpu->switched_ns = 0;
 
     choose_row(cpu, thread, task, now);
     if (thread && missed) {

@@ -3,8 +3,8 @@
  * Waits, and who is to blame for them.
  *
  * Ring 0 holds a CPU's last slices. Ring n holds whoever ran at each tick of a grid that is four times
- * coarser at every level. A wait is shared out by the finest ring that reaches back to its start, so its
- * cost is bounded however many switches it spans.
+ * coarser at every level. A wait is shared out by the finest ring that reaches back to its start in the steps
+ * that its length affords, so the cost is bounded however many switches it spans.
  */
 #pragma once
 
@@ -13,7 +13,9 @@
 
 enum {
     FINEST_GRID_SHIFT = 14,
-    GRID_SHIFT_STEP = 2
+    GRID_SHIFT_STEP = 2,
+    STEPS_MIN = 32,
+    NS_PER_STEP_SHIFT = 16
 };
 
 static __always_inline __u64 later(__u64 a, __u64 b) {
@@ -59,33 +61,55 @@ __noinline int blame(struct sched_cpu *cpu, const struct sched_slice *slice, __u
     return 0;
 }
 
-__noinline int ring_that_reaches(const struct sched_cpu *queue, __u64 from) {
+__noinline int ring_that_reaches(const struct sched_cpu *queue, __u64 from, __u64 until) {
+    __u64 steps = STEPS_MIN + ((until - from) >> NS_PER_STEP_SHIFT);
+    __u32 age = steps < SCHED_RING_SIZE ? (__u32)steps : SCHED_RING_SIZE;
     __u32 level = 0;
+
     for (; queue && level < SCHED_RING_LEVELS - 1; level++)
-        if (queue->rings[level][queue->ring_next[level] % SCHED_RING_SIZE].start_ns <= from)
+        if (queue->rings[level][(queue->ring_next[level] - age) % SCHED_RING_SIZE].start_ns <= from)
             break;
     return (int)level;
 }
 
-__noinline int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *queue, __u32 victim,
-                                 __u64 from, __u64 until) {
-    if (!cpu || !queue)
-        return 0;
-    __u64 level = (__u32)ring_that_reaches(queue, from);
+/* A walk back through one ring, with what is left of the wait. */
+struct walk {
+    __u64 from;
+    __u64 until;
+    __u32 level;
+    __u32 position;
+    __u32 victim;
+};
+
+/* Returns true while some of the wait is left. */
+__noinline int blame_one_more(struct sched_cpu *cpu, const struct sched_cpu *queue, struct walk *walk) {
+    if (!cpu || !queue || !walk)
+        return false;
+    __u64 level = walk->level;
     barrier_var(level);
     if (level >= SCHED_RING_LEVELS)
-        return 0;
-    __u32 next = queue->ring_next[level];
+        return false;
 
-    victim |= level > 0 ? SCHED_SAMPLED : 0;
-    for (__u32 age = 1; age <= SCHED_RING_SIZE && until > from; age++) {
-        const struct sched_slice *slice = &queue->rings[level][(next - age) % SCHED_RING_SIZE];
-        __u64 start = later(slice->start_ns, from);
-        if (start < until) {
-            blame(cpu, slice, victim, until - start);
-            until = start;
-        }
+    const struct sched_slice *slice = &queue->rings[level][--walk->position % SCHED_RING_SIZE];
+    __u64 start = later(slice->start_ns, walk->from);
+    if (start < walk->until) {
+        blame(cpu, slice, walk->victim, walk->until - start);
+        walk->until = start;
     }
+    return walk->until > walk->from;
+}
+
+__noinline int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *queue, __u32 victim,
+                                 __u64 from, __u64 until) {
+    __u64 level = (__u32)ring_that_reaches(queue, from, until);
+    barrier_var(level);
+    if (!cpu || !queue || level >= SCHED_RING_LEVELS)
+        return 0;
+
+    struct walk walk = { from, until, (__u32)level, queue->ring_next[level],
+                         victim | (level > 0 ? SCHED_SAMPLED : 0) };
+    for (int i = 0; i < SCHED_RING_SIZE && blame_one_more(cpu, queue, &walk); i++)
+        continue;
     return 0;
 }
 

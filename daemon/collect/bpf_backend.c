@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/collect/backend.h"
 #include "daemon/collect/blame.h"
@@ -98,7 +99,7 @@ static uint64_t mean_end_ns(const struct flusher *flusher) {
 
     for (unsigned cpu = 0; cpu < flusher->programs->sizes.cpu_limit; cpu++)
         offsets += (int64_t)(flusher->cpus[cpu].end_ns - first);
-    return first + (uint64_t)(offsets / flusher->programs->sizes.cpu_limit);
+    return first + (uint64_t)(offsets / MAX(flusher->programs->sizes.cpu_limit, 1U));
 }
 
 static int collect(struct backend *backend, const struct cpulist *online, struct frame *frame) {
@@ -188,8 +189,8 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
     int cpu_limit = libbpf_num_possible_cpus();
     if (cpu_limit <= 0)
         return reason_set(why, -EIO, "cannot count the CPUs; is /sys mounted?");
-    CLEANUP(bpf_backend_freep) struct backend *backend = calloc(1, sizeof(struct bpf_backend));
-    struct bpf_backend *bpf = (struct bpf_backend *)backend;
+    struct bpf_backend *bpf = calloc(1, sizeof(*bpf));
+    CLEANUP(bpf_backend_freep) struct backend *backend = (struct backend *)bpf;
     if (!bpf || counters_new(events, online, (unsigned)cpu_limit, &bpf->counters) < 0)
         return reason_set(why, -ENOMEM, "out of memory");
     *backend = (struct backend){ collect, start_job, forget_job, follow_cgroups, bpf_backend_free, .fd = -1 };

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * The time of a wakeup or a switch.
+ *
+ * The scheduler reads its clock some microseconds before a hook runs, and after a wakeup often not again.
+ * Taking its time makes run and wait agree with the kernel's own books, which matters for threads that run
+ * briefly. But a switch can be held up for milliseconds that those books never show, so only so far.
+ */
+#pragma once
+
+#include "bpf/maps.h"
+
+#define SCHEDULER_CLOCK_LAG_MAX_NS 50000ULL
+#define CLOCK_DRIFT_SHIFT 10 /* NTP slews by less than one part in 1024 */
+
+static __always_inline bool has_run_queue(struct task_struct *task) {
+    return bpf_core_field_exists(task->se.cfs_rq);
+}
+
+static __always_inline struct rq *run_queue_of(struct task_struct *task) {
+    return task->se.cfs_rq->rq;
+}
+
+static __always_inline __u64 scheduler_time(__u64 now, __u64 lag) {
+    return lag <= SCHEDULER_CLOCK_LAG_MAX_NS ? now - lag : now;
+}
+
+static __always_inline __u64 wakeup_time(const struct sched_cpu *queue, struct task_struct *task) {
+    __u64 now = bpf_ktime_get_ns();
+    if (!has_run_queue(task) || !queue)
+        return now;
+    return scheduler_time(now, now - run_queue_of(task)->clock - queue->clock_offset_ns);
+}
+
+/* Also follows the offset between the two clocks: the smallest difference seen, allowing for drift. */
+static __always_inline __u64 switch_time(struct sched_cpu *cpu, struct task_struct *task) {
+    __u64 now = bpf_ktime_get_ns();
+    if (!has_run_queue(task))
+        return now;
+    __u64 lag = now - run_queue_of(task)->clock - cpu->clock_offset_ns;
+    __u64 drift = (now - cpu->clock_compared_ns) >> CLOCK_DRIFT_SHIFT;
+
+    cpu->clock_offset_ns += (__s64)lag < (__s64)drift || !cpu->clock_compared_ns ? lag : drift;
+    cpu->clock_compared_ns = now;
+    return scheduler_time(now, lag);
+}
+
+/* A time that the scheduler noted in a task, on our clock; 0 when there is none to be had. */
+#define NOTED_TIME(cpu, task, field)                                                                         \
+    (bpf_core_field_exists((task)->sched_info) && (cpu)->clock_compared_ns && (task)->sched_info.field       \
+         ? (task)->sched_info.field + (cpu)->clock_offset_ns                                                 \
+         : 0)
