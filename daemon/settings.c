@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <string.h>
 #include <strings.h>
 
 #include "lib/base/text.h"
@@ -19,6 +20,7 @@ enum {
 };
 enum {
     OPTION_SOCKET = 256,
+    OPTION_CONFIG,
     OPTION_PRIVATE_FD,
     OPTION_COLLECTOR,
     OPTION_ROWS,
@@ -30,6 +32,7 @@ static const char usage[] =
     "Usage: topotopd [OPTION]...\n"
     "Measures what runs on every CPU and serves it to topotop.\n"
     "\n"
+    "      --config FILE          read this instead of the files in /etc/topotop; repeatable\n"
     "      --socket PATH          listen here (" SOCKET_PATH_DEFAULT ")\n"
     "  -i, --interval DURATION    length of a frame, 10ms to 1min (1s)\n"
     "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
@@ -63,6 +66,8 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     uint64_t number = 0;
 
     switch (option) {
+    case OPTION_CONFIG:
+        return 1;
     case OPTION_SOCKET:
         settings->socket_path = value;
         return 1;
@@ -95,28 +100,77 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     }
 }
 
-int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why) {
-    static const struct option options[] = {
-        { "socket", required_argument, NULL, OPTION_SOCKET },
-        { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
-        { "interval", required_argument, NULL, 'i' },
-        { "event", required_argument, NULL, 'e' },
-        { "collector", required_argument, NULL, OPTION_COLLECTOR },
-        { "rows", required_argument, NULL, OPTION_ROWS },
-        { "threads", required_argument, NULL, OPTION_THREADS },
-        { "version", no_argument, NULL, OPTION_VERSION },
-        { "help", no_argument, NULL, 'h' },
-        { 0 },
-    };
+static const char letters[] = "i:e:h";
+static const struct option options[] = {
+    { "config", required_argument, NULL, OPTION_CONFIG },
+    { "socket", required_argument, NULL, OPTION_SOCKET },
+    { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
+    { "interval", required_argument, NULL, 'i' },
+    { "event", required_argument, NULL, 'e' },
+    { "collector", required_argument, NULL, OPTION_COLLECTOR },
+    { "rows", required_argument, NULL, OPTION_ROWS },
+    { "threads", required_argument, NULL, OPTION_THREADS },
+    { "version", no_argument, NULL, OPTION_VERSION },
+    { "help", no_argument, NULL, 'h' },
+    { 0 },
+};
 
+/* A key of [collect] is the option of that name, and "events" is -e for each word. */
+static int apply_entry(struct settings *settings, const struct config_entry *entry, struct reason *why) {
+    char value[CONFIG_LINE_MAX + 1];
+    char *rest = value;
+    struct reason cause = { "" };
+    int r = 1;
+
+    snprintf(value, sizeof(value), "%s", entry->value);
+    if (strcmp(entry->key, "events") == 0)
+        for (char *word; r > 0 && (word = strsep(&rest, " \t"));) {
+            if (text_ends_with(word, ","))
+                word[strlen(word) - 1] = '\0';
+            r = *word ? apply_option(settings, 'e', word, &cause) : 1;
+        }
+    for (const struct option *option = options; option->name; option++)
+        if (strcmp(entry->key, option->name) == 0)
+            r = apply_option(settings, option->val, value, &cause);
+    return r < 0 ? config_error(why, entry->origin, "%s", cause.text + strspn(cause.text, "-")) : 0;
+}
+
+/* Options override the files, so those are found in a pass of their own. */
+static int read_configuration(struct settings *settings, int argc, char **argv, struct reason *why) {
+    int r = config_new(&settings->config, why);
+
+    opterr = 0;
+    optind = 0;
+    for (int option; r >= 0 && (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (option == 'h' || option == OPTION_VERSION)
+            return 0;
+        if (option == OPTION_CONFIG)
+            r = config_read_file(settings->config, optarg, why);
+    }
+    if (r >= 0 && settings->config->paths.count == 0)
+        r = config_read_system(settings->config, why);
+    if (r < 0)
+        return r;
+    TABLE_FOREACH(const struct config_entry, entry,
+                  &config_find(settings->config, SECTION_COLLECT, "")->entries)
+        if (apply_entry(settings, entry, why) < 0)
+            return -EINVAL;
+    return 0;
+}
+
+int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why) {
     *settings = (struct settings){
         .socket_path = SOCKET_PATH_DEFAULT,
         .private_fd = -1,
-        .interval_ns = NS_PER_S,
         .events = names_empty(),
     };
-    for (int option; (option = getopt_long(argc, argv, "i:e:h", options, NULL)) != -1;) {
-        int r = apply_option(settings, option, optarg, why);
+    int r = read_configuration(settings, argc, argv, why);
+    if (r < 0)
+        return r;
+    opterr = 1;
+    optind = 0;
+    for (int option; (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        r = apply_option(settings, option, optarg, why);
         if (r <= 0)
             return r;
     }
@@ -125,4 +179,5 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
 
 void settings_release(struct settings *settings) {
     names_release(&settings->events);
+    config_free(settings->config);
 }

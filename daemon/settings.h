@@ -5,6 +5,7 @@
 
 #include "lib/base/log.h"
 #include "lib/base/names.h"
+#include "lib/config/config.h"
 
 enum collector_choice {
     CHOOSE_AUTO,
@@ -13,6 +14,7 @@ enum collector_choice {
 };
 
 struct settings {
+    struct config *config;
     const char *socket_path;
     int private_fd; /* the socket of the one client that started us, or -1 */
     enum collector_choice collector;

@@ -1,0 +1,11 @@
+# Writes FILES into OUTPUT as C, so that the programs have their shipped configuration wherever they run.
+set(code "#include \"lib/config/sections.h\"\n")
+foreach(path ${FILES})
+    get_filename_component(name ${path} NAME)
+    string(MAKE_C_IDENTIFIER ${name} array)
+    file(READ ${path} hex HEX)
+    string(REGEX REPLACE ".." "0x\\0," bytes "${hex}")
+    string(APPEND code "static const unsigned char ${array}[] = { ${bytes} 0 };\n")
+    string(APPEND rows "{ \"(shipped) ${name}\", ${array}, sizeof(${array}) - 1 },\n")
+endforeach()
+file(WRITE ${OUTPUT} "${code}const struct shipped_file shipped_files[] = {\n${rows}{ 0 } };\n")

@@ -1,0 +1,211 @@
+/* Which sections and keys there are, and how later ones replace earlier ones. */
+#include "lib/config/sections.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <strings.h>
+
+#include "lib/base/suggest.h"
+#include "lib/base/text.h"
+
+#define KEYS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
+static const struct section_schema {
+    const char *name;
+    bool named;
+    const char *const *keys; /* NULL when whoever uses the section checks them */
+} schemas[SECTION_KIND_COUNT] = {
+    [SECTION_COLLECT] = { "collect", false, KEYS("interval", "events", "collector", "rows", "threads") },
+    [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description") },
+    [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "good", "bad") },
+    [SECTION_SOURCE] = { "source", true, NULL },
+    [SECTION_PLUGIN] = { "plugin", true, KEYS("path") },
+};
+
+struct index_row {
+    uint64_t kind;
+    char folded_name[(CONFIG_HEADER_MAX + 8) / 8 * 8];
+    size_t position; /* + 1 */
+};
+
+static char *fold(char *text) {
+    for (char *c = text; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return text;
+}
+
+static struct index_row index_key(enum section_kind kind, const char *name) {
+    struct index_row key = { .kind = kind };
+    snprintf(key.folded_name, sizeof(key.folded_name), "%s", name);
+    fold(key.folded_name);
+    return key;
+}
+
+int config_error(struct reason *why, struct config_origin origin, const char *format, ...) {
+    struct reason cause;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(cause.text, sizeof(cause.text), format, arguments);
+    va_end(arguments);
+    return origin.line ? reason_set(why, -EINVAL, "%s:%u: %s", origin.file, origin.line, cause.text)
+                       : reason_set(why, -EINVAL, "%s: %s", origin.file, cause.text);
+}
+
+int config_new(struct config **ret, struct reason *why) {
+    CLEANUP(config_freep) struct config *config = malloc(sizeof(*config));
+    if (!config)
+        return reason_set(why, -ENOMEM, "out of memory");
+    *config = (struct config){
+        .sections = ARRAY_OF(struct config_section),
+        .paths = ARRAY_OF(const char *),
+        .strings = ARRAY_OF(char *),
+        .index = TABLE_OF(struct index_row, position),
+    };
+    for (const struct shipped_file *file = shipped_files; file->name; file++) {
+        int r = config_read_text(config, file->name, (const char *)file->text, file->size, why);
+        if (r < 0)
+            return r;
+    }
+    TABLE_FOREACH(struct config_section, section, &config->sections)
+        section->shipped = true;
+    *ret = TAKE(config);
+    return 0;
+}
+
+void config_free(struct config *config) {
+    if (!config)
+        return;
+    TABLE_FOREACH(struct config_section, section, &config->sections)
+        table_release(&section->entries);
+    TABLE_FOREACH(char *, text, &config->strings)
+        free(*text);
+    table_release(&config->sections);
+    table_release(&config->paths);
+    table_release(&config->strings);
+    table_release(&config->index);
+    free(config);
+}
+
+char *config_keep(struct config *config, const char *text) {
+    char **slot = table_append(&config->strings, 1);
+    return slot ? *slot = strdup(text) : NULL;
+}
+
+static int parse_header(char *header, struct config_section *section, struct reason *why) {
+    char *name = text_trim(header);
+    const char *kind = strsep(&name, " \t");
+    struct suggestions nearest = { .typed = kind };
+
+    section->name = name ? text_trim(name) : "";
+    for (section->kind = 0; section->kind < SECTION_KIND_COUNT; section->kind++) {
+        const struct section_schema *schema = &schemas[section->kind];
+        suggestions_offer(&nearest, schema->name);
+        if (strcasecmp(kind, schema->name) != 0)
+            continue;
+        if (schema->named && (!*section->name || strpbrk(section->name, " \t")))
+            return config_error(why, section->origin, "write [%s NAME], with a name of one word",
+                                schema->name);
+        if (!schema->named && *section->name)
+            return config_error(why, section->origin, "[%s] takes no name", schema->name);
+        return 0;
+    }
+    return config_error(why, section->origin, "unknown section '%s'; nearest: %s", kind,
+                        suggestions_text(&nearest));
+}
+
+int config_open_section(struct config *config, char *header, struct config_origin origin, size_t *ret,
+                        struct reason *why) {
+    struct config_section opened = { .origin = origin, .entries = ARRAY_OF(struct config_entry) };
+
+    int r = parse_header(header, &opened, why);
+    if (r < 0)
+        return r;
+    struct index_row key = index_key(opened.kind, opened.name);
+    struct index_row *row = table_upsert(&config->index, &key);
+    opened.name = config_keep(config, opened.name);
+    if (!row || !opened.name)
+        return reason_set(why, -ENOMEM, "out of memory");
+
+    if (row->position == 0) {
+        if (config->sections.count == CONFIG_SECTIONS_MAX)
+            return config_error(why, origin, "more than the limit of %d sections", CONFIG_SECTIONS_MAX);
+        if (table_extend(&config->sections, &opened, 1) < 0)
+            return reason_set(why, -ENOMEM, "out of memory");
+        row->position = config->sections.count;
+    } else if (*opened.name) {
+        struct config_section *earlier = table_at(&config->sections, row->position - 1);
+        if (earlier->origin.file == origin.file)
+            return config_error(why, origin, "[%s %s] is already defined on line %u",
+                                schemas[opened.kind].name, opened.name, earlier->origin.line);
+        table_release(&earlier->entries);
+        *earlier = opened;
+    }
+    *ret = row->position - 1;
+    return 0;
+}
+
+static int check_key(const struct section_schema *schema, const struct config_entry *entry,
+                     struct reason *why) {
+    struct suggestions nearest = { .typed = entry->key };
+
+    if (!schema->keys)
+        return 0;
+    for (const char *const *key = schema->keys; *key; key++) {
+        if (strcmp(*key, entry->key) == 0)
+            return 0;
+        suggestions_offer(&nearest, *key);
+    }
+    return config_error(why, entry->origin, "unknown key '%s' in [%s]; nearest: %s", entry->key, schema->name,
+                        suggestions_text(&nearest));
+}
+
+int config_add_entry(struct config *config, size_t position, const char *key, const char *value,
+                     struct config_origin origin, struct reason *why) {
+    struct config_section *section = table_at(&config->sections, position);
+    char *kept_key = config_keep(config, key);
+    char *kept_value = config_keep(config, value);
+
+    if (!kept_key || !kept_value)
+        return reason_set(why, -ENOMEM, "out of memory");
+    if (*kept_value == '"' && strchr(kept_value + 1, '"') == kept_value + strlen(kept_value) - 1)
+        kept_value++ [strlen(value) - 1] = '\0';
+    struct config_entry added = { fold(kept_key), kept_value, origin };
+    int r = check_key(&schemas[section->kind], &added, why);
+    if (r < 0)
+        return r;
+
+    struct config_entry *entry = (struct config_entry *)config_entry(section, added.key);
+    if (entry && entry->origin.file == origin.file)
+        return config_error(why, origin, "'%s' is already set on line %u", added.key, entry->origin.line);
+    if (!entry && section->entries.count == CONFIG_KEYS_MAX)
+        return config_error(why, origin, "more than the limit of %d keys in a section", CONFIG_KEYS_MAX);
+    if (!entry)
+        entry = table_append(&section->entries, 1);
+    if (!entry)
+        return reason_set(why, -ENOMEM, "out of memory");
+    *entry = added;
+    return 0;
+}
+
+const struct config_section *config_find(const struct config *config, enum section_kind kind,
+                                         const char *name) {
+    struct index_row key = index_key(kind, name);
+    const struct index_row *row = table_find((struct table *)&config->index, &key);
+    return row && row->position ? table_at(&config->sections, row->position - 1) : NULL;
+}
+
+const struct config_entry *config_entry(const struct config_section *section, const char *key) {
+    if (section)
+        TABLE_FOREACH(const struct config_entry, entry, &section->entries)
+            if (strcmp(entry->key, key) == 0)
+                return entry;
+    return NULL;
+}
+
+const char *config_value(const struct config_section *section, const char *key) {
+    const struct config_entry *entry = config_entry(section, key);
+    return entry ? entry->value : NULL;
+}
