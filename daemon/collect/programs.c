@@ -146,6 +146,18 @@ static int prepare_maps(struct programs *programs) {
     return 0;
 }
 
+/* Linux 6.10 to 6.14 can disable preemption, but then refuse global functions, not knowing which sleep. */
+static bool can_call_unpreempted(const struct btf *kernel) {
+    int id = btf__find_by_name_kind(kernel, "bpf_subprog_info", BTF_KIND_STRUCT);
+    if (id <= 0 || btf__find_by_name_kind(kernel, "bpf_preempt_disable", BTF_KIND_FUNC) <= 0)
+        return false;
+    const struct btf_type *type = btf__type_by_id(kernel, (uint32_t)id);
+    for (unsigned i = 0; i < btf_vlen(type); i++)
+        if (strcmp(btf__name_by_offset(kernel, btf_members(type)[i].name_off), "might_sleep") == 0)
+            return true;
+    return false;
+}
+
 int programs_new(const struct program_sizes *sizes, struct programs **ret, struct reason *why) {
     CLEANUP(programs_freep) struct programs *programs = calloc(1, sizeof(*programs));
     if (!programs)
@@ -160,7 +172,7 @@ int programs_new(const struct program_sizes *sizes, struct programs **ret, struc
         return reason_set(why, -EOPNOTSUPP,
                           "BPF needs " KERNEL_BTF " (%s); use a kernel with CONFIG_DEBUG_INFO_BTF",
                           strerror(errno));
-    bool can_disable_preemption = btf__find_by_name_kind(kernel, "bpf_preempt_disable", BTF_KIND_FUNC) > 0;
+    bool can_disable_preemption = can_call_unpreempted(kernel);
     btf__free(TAKE(kernel));
 
     int r = load(programs, can_disable_preemption);
