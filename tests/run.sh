@@ -11,11 +11,13 @@ Usage: tests/run.sh [SUITE]...
   unit      the unit tests
   sanitize  the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
   system    the programs on this machine's kernel; uses sudo
+  lab       the programs in emulated machines, on other kernels; downloads them once
   bench     the cost per context switch beside other tools; uses sudo
 
-The default is: unit sanitize system
+The default is: unit sanitize system lab
 TOPOTOP_BUILD names the build directory (build), TOPOTOP_WERROR=ON makes warnings errors,
-and PYTEST_ADDOPTS passes options to the system suite.
+TOPOTOP_LAB names the lab's downloads (~/.cache/topotop/lab), and PYTEST_ADDOPTS passes
+options to the system and lab suites.
 TEXT
 }
 
@@ -51,13 +53,25 @@ suite_system() {
     fi
 }
 
+suite_lab() {
+    if ! is_debian_12; then
+        echo "The lab is made of Debian 12's packages, so it is skipped here." >&2
+        return
+    fi
+    need_packages lab
+    build_tests "$build_dir"
+    export TOPOTOP_LAB=${TOPOTOP_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/topotop/lab}
+    "$source_dir/tests/lab/prepare.sh" "$TOPOTOP_LAB"
+    TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/lab"
+}
+
 suite_bench() {
     need_packages bench
     build_tests "$build_dir"
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/switch_cost.py" "$build_dir"
 }
 
-(($#)) || set -- unit sanitize system
+(($#)) || set -- unit sanitize system lab
 for suite; do
     if [[ $suite == -h || $suite == --help ]]; then
         usage
