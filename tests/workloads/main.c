@@ -27,6 +27,8 @@ static const struct mode modes[] = {
     { "detach", 1, mode_detach, "SECONDS", "burn in the orphan of a double fork" },
     { "ping-pong", 1, mode_ping_pong, "SECONDS", "pass a byte between two processes" },
     { "cgroups", 3, mode_cgroups, "PREFIX COUNT SECONDS", "make cgroup PREFIXn, burn in it, remove it" },
+    { "instructions", 1, mode_instructions, "MILLIONS", "retire that many instructions in a loop" },
+    { "pin-pmu", 2, mode_pin_pmu, "COUNT PROGRAM...", "hold that many of this CPU's counters, and exec" },
 };
 #define N_MODES (sizeof modes / sizeof modes[0])
 

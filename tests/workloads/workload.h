@@ -17,6 +17,8 @@ int mode_forks(char **args);
 int mode_detach(char **args);
 int mode_ping_pong(char **args);
 int mode_cgroups(char **args);
+int mode_instructions(char **args);
+int mode_pin_pmu(char **args);
 
 int parse_seconds(const char *text, double *ret);
 int parse_count(const char *text, unsigned *ret);
