@@ -166,6 +166,11 @@ int frame_add_thread(struct frame *frame, const struct thread_row *thread, threa
 /* Adds `from` to `into`, which may be empty. The order of frames does not matter. -EPROTO when their
  * counters differ. */
 int frame_merge(struct frame *into, const struct frame *from);
+/* The same, but tasks that `tells_apart` declines keep only their command, user and job. They then share
+ * rows, so `into` does not grow with every such task that ever ran. */
+int frame_merge_coarsely(struct frame *into, const struct frame *from,
+                         bool (*tells_apart)(const struct thread_row *thread, const void *context),
+                         const void *context);
 
 uint64_t frame_unattributed_ns(const struct frame *frame);
 /* Whether that is enough to warn of: over 0.5% of all CPU time. */

@@ -79,7 +79,15 @@ static void merge_header(struct frame *into, const struct frame *from) {
         into->health[i] += from->health[i];
 }
 
-int frame_merge(struct frame *into, const struct frame *from) {
+static struct thread_row without_identity(struct thread_row thread) {
+    thread.serial = thread.tid = thread.pid = thread.process_start_ns = 0;
+    thread.name = thread.command;
+    return thread;
+}
+
+int frame_merge_coarsely(struct frame *into, const struct frame *from,
+                         bool (*tells_apart)(const struct thread_row *thread, const void *context),
+                         const void *context) {
     if (into->counter_count != from->counter_count) {
         if (into->covered_ns > 0)
             return -EPROTO;
@@ -98,8 +106,13 @@ int frame_merge(struct frame *into, const struct frame *from) {
     for (enum part part = 0; part < PART_COUNT; part++) {
         const struct table *rows = frame_part(from, part);
         for (size_t i = 0; i < rows->count; i++) {
-            const void *row =
-                merge_row(&schemas[part], frame_part(into, part), table_at(rows, i), &translation);
+            const void *row = table_at(rows, i);
+            struct thread_row anonymous;
+            if (part == PART_THREADS && tells_apart && !tells_apart(row, context)) {
+                anonymous = without_identity(*frame_thread(from, i));
+                row = &anonymous;
+            }
+            row = merge_row(&schemas[part], frame_part(into, part), row, &translation);
             if (!row)
                 return -ENOMEM;
             if (part == PART_THREADS)
@@ -108,4 +121,8 @@ int frame_merge(struct frame *into, const struct frame *from) {
     }
     merge_header(into, from);
     return 0;
+}
+
+int frame_merge(struct frame *into, const struct frame *from) {
+    return frame_merge_coarsely(into, from, NULL, NULL);
 }

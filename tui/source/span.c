@@ -43,8 +43,22 @@ static int take_epoch(struct span *span) {
     return span->consumer->on_epoch(epoch, span->consumer->context);
 }
 
+static bool report_tells_apart(const struct thread_row *thread, const void *context) {
+    const struct span *span = context;
+    const struct grouping *grouping = &span->options->grouping;
+    bool by_id = span->filter.pids.count > 0;
+
+    for (size_t i = 0; i < grouping->count; i++) {
+        enum dimension_kind kind = grouping->dimensions[i].kind;
+        if (kind == DIMENSION_CULPRIT_PROCESS)
+            return true;
+        by_id |= kind == DIMENSION_PROCESS || kind == DIMENSION_THREAD;
+    }
+    return by_id && filter_takes_thread(&span->filter, thread);
+}
+
 static int take_frame(struct span *span, const struct frame *frame) {
-    int r = span->measuring ? frame_merge(span->merged, frame) : 0;
+    int r = span->measuring ? frame_merge_coarsely(span->merged, frame, report_tells_apart, span) : 0;
     if (r == -EPROTO)
         return log_error(r, "the daemon changed its events during the measurement; measure again");
     return r < 0 ? log_errno(r, "cannot add up the frames") : 0;

@@ -9,7 +9,8 @@
 struct span_consumer {
     /* Before anything is measured or run, and whenever the epoch changes. Each is valid until the next. */
     int (*on_epoch)(const struct epoch *epoch, void *context);
-    /* Once for each -i, or once for the whole span. `filter` is the user's, narrowed to the command. */
+    /* Once for each -i, or once for the whole span. `filter` is the user's, narrowed to the command. Only
+     * the tasks that it and the options' grouping tell apart still have their ids. */
     int (*on_frame)(const struct frame *frame, const struct filter *filter, void *context);
     void *context;
 };
