@@ -115,7 +115,7 @@ void client_reply(struct client *client, const struct reply *reply) {
 }
 
 void client_offer_frame(struct client *client, const struct table *record) {
-    if (client->backlog.count <= BACKLOG_FOR_FRAMES)
+    if (client->awaits_cut || client->backlog.count <= BACKLOG_FOR_FRAMES)
         client_send(client, record);
 }
 

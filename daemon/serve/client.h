@@ -40,7 +40,8 @@ bool client_next_request(struct client *client, struct request *ret);
 void client_send(struct client *client, const struct table *records);
 void client_reply(struct client *client, const struct reply *reply);
 
-/* Skips the frame when the client is too far behind; it sees that from the sequence numbers. */
+/* Skips the frame when the client is too far behind; it sees that from the sequence numbers. The frame of its
+ * own cut is never skipped, as that may be the last one it reads. */
 void client_offer_frame(struct client *client, const struct table *record);
 /* Requests are answered in order, so none is read while one waits for its frame. */
 void client_set_awaits_cut(struct client *client, bool awaits);
