@@ -11,6 +11,8 @@
 #include "lib/base/time.h"
 
 #define NEEDS_BPF "it takes BPF, which takes root"
+/* /proc rounds a start time down to a tick, and a task appears there a moment after it. */
+#define START_GRAIN_NS (20 * NS_PER_MS)
 
 enum {
     ANCESTORS_MAX = 256
@@ -37,6 +39,7 @@ struct proc_backend {
     struct table before; /* of struct task */
     struct table tasks;
     struct table jobs;
+    uint64_t last_scan_ns; /* when it began, on CLOCK_BOOTTIME like the tasks' starts */
     uint64_t idle_ns[CPUS_MAX];
     uint64_t room_ns[CPUS_MAX]; /* what is left of each CPU's interval */
 
@@ -164,9 +167,14 @@ static int visit_thread(uint64_t tid, void *context) {
     task.switches = status.switches;
     task.preemptions = status.preemptions;
     task.job = before->job ? before->job : job_of(proc, proc->pid);
-    if (table_extend(&proc->tasks, &task, 1) < 0 || add_thread(proc, &task, &stat, &status, &key) < 0)
+    if (table_extend(&proc->tasks, &task, 1) < 0)
         return -ENOMEM;
-    return add_progress(proc, before, &task, &key);
+    /* A scan can miss a thread, as when its siblings exit or /proc hides it. Its past is not this interval's.
+     */
+    if (before == &newborn && stat.start_ns + START_GRAIN_NS < proc->last_scan_ns)
+        return 0;
+    int r = add_thread(proc, &task, &stat, &status, &key);
+    return r < 0 ? r : add_progress(proc, before, &task, &key);
 }
 
 static int visit_process(uint64_t pid, void *context) {
@@ -239,9 +247,11 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
     CPULIST_FOREACH(cpu, online)
         proc->room_ns[cpu] = frame->end_ns - frame->start_ns;
 
+    uint64_t scan_ns = clock_ns(CLOCK_BOOTTIME);
     int r = procfs_read_idle_ns(idle_ns, CPUS_MAX);
     if (r >= 0)
         r = procfs_each_id("/proc", visit_process, proc);
+    proc->last_scan_ns = scan_ns;
     TABLE_FOREACH(struct job, job, &proc->jobs)
         r = r < 0 ? r : settle_job(proc, job);
     if (r >= 0)
