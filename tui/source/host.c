@@ -64,6 +64,9 @@ static int check_pattern(const char *pattern, bool is_unit) {
         log_notice("no %s matches '%s' yet", what, pattern);
         return 0;
     }
+    if (is_unit && search.nearest.count == 0)
+        return log_error(ERROR_USAGE, "unknown unit '%s'; systemd runs none here, so use --cgroup or --pid",
+                         pattern);
     return log_error(ERROR_USAGE, "unknown %s '%s'; nearest: %s", what, pattern,
                      suggestions_text(&search.nearest));
 }
