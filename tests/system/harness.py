@@ -4,7 +4,9 @@ import itertools
 import json
 import os
 import signal
+import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -34,14 +36,21 @@ def assert_close(measured, truth, share, slack=0.0):
     assert abs(measured - truth) <= allowed, f"measured {measured:.6f}, truth {truth:.6f} ± {allowed:.6f}"
 
 
-def assert_time_is_conserved(report):
-    """For a report with --by pu -m run_s,idle_s,unattributed_s."""
+def assert_time_is_conserved(report, stolen=0.0):
+    """For a report with --by pu -m run_s,idle_s,unattributed_s.
+
+    The CPUs end an interval one after the other, so steal time between two of them sets theirs apart.
+    With `stolen`, the report needs available_s too: each CPU's own interval, which gets no slack.
+    """
     assert len(report["rows"]) >= len(os.sched_getaffinity(0))
     for row in report["rows"]:
         if row.get("quality", {}).get("run_s") == "offline":
             continue
         values = row["values"]
-        assert_close(values["run_s"] + values["idle_s"] + values["unattributed_s"], report["seconds"], 0.005)
+        accounted = values["run_s"] + values["idle_s"] + values["unattributed_s"]
+        assert_close(accounted, report["seconds"], 0.005, stolen)
+        if stolen:
+            assert_close(accounted, values["available_s"], 0.005)
         assert values["unattributed_s"] < 0.005 * report["seconds"]
 
 
@@ -115,8 +124,14 @@ class Daemon(Process):
         self.socket = stem.with_suffix(".sock")
         super().__init__([*argv, "--socket", self.socket], stem)
 
+    def _listens(self):
+        self.assert_running()
+        # The file appears a moment before it takes connections.
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.socket)) == 0
+
     def wait_until_ready(self):
-        wait_until(lambda: self.assert_running() or self.socket.exists(), "the daemon's socket")
+        wait_until(self._listens, "the daemon's socket")
         return self
 
 
@@ -197,6 +212,9 @@ class Rig:
     def spinner(self, **placement):
         """A workload that is already spinning, until the test ends."""
         return self.workload("spin", 600, **placement).release()
+
+    def python(self, script):
+        return self._own(Process([sys.executable, "-c", script], self._stem("python")))
 
     def run(self, program, *args):
         """Runs topotop or topotopd to its end, and returns the CompletedProcess with its text."""

@@ -37,6 +37,11 @@ def steal_s(cpu=""):
     return next(int(fields[8]) for fields in lines if fields[0] == f"cpu{cpu}") * TICK_S
 
 
+def most_stolen_s(seen_s):
+    """The steal time that a difference of two steal_s() may stand for."""
+    return seen_s + (TICK_S if steal_s() else 0)
+
+
 @dataclass(frozen=True)
 class Truth:
     run_s: float
@@ -53,6 +58,11 @@ class Truth:
     def slack_s(self):
         """Each switch away is followed by one return to a CPU. Only the kernel leaves steal time out."""
         return WAKEUP_SLACK_S * self.switches + self.steal_s
+
+    @property
+    def short_run_slack_s(self):
+        """For a run so short that its tolerance is less than the steal time that /proc/stat can hide."""
+        return most_stolen_s(self.slack_s)
 
 
 def cgroup_mount():

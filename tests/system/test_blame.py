@@ -32,6 +32,7 @@ def test_two_hogs_are_blamed_as_they_ran(rig, cpu, other_cpu, cgroup, filtered):
     heavy_blame, light_blame = (
         total(reports, "wait_s", process=victim.pid, culprit_process=hog.pid, culprit_cgroup=group.path)
         for hog, group in ((heavy, heavy_group), (light, light_group)))
+    assert_close(heavy_ran / (heavy_ran + light_ran), 0.75, 0, 0.1)
     assert_close(heavy_blame / (heavy_blame + light_blame), heavy_ran / (heavy_ran + light_ran), 0, 0.05)
     assert_close(heavy_blame + light_blame, heavy_ran + light_ran, 0.05, truth.slack_s)
     assert_close(total(reports, "wait_s", process=victim.pid), truth.wait_s, 0.05, truth.slack_s)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from harness import assert_close, keys, total
+from kernel import most_stolen_s
 
 
 def test_500_short_processes_show_under_their_command_and_cgroup(rig, cgroup):
@@ -12,12 +13,12 @@ def test_500_short_processes_show_under_their_command_and_cgroup(rig, cgroup):
     watch = rig.watch("--by", "command,cgroup,process", "-m", "run_s")
     usage_before = cgroup.usage_s()
 
-    load.run()
+    truth = load.run()
 
     reports = watch.catch_up()
     usage_s = cgroup.usage_s() - usage_before
     assert usage_s > 1
-    assert_close(total(reports, "run_s", command="brief", cgroup=cgroup.path), usage_s, 0.05)
+    assert_close(total(reports, "run_s", command="brief", cgroup=cgroup.path), usage_s, 0.05, truth.steal_s)
     pids = {line["pid"] for line in load.reports()}
     assert len(pids) == 501
     assert pids <= keys(reports, "process")
@@ -40,7 +41,7 @@ def test_filter_follows_children_created_later_and_nothing_else(rig, cgroup):
     reports = watch.catch_up()
     assert keys(reports, "cgroup") == truths.keys()
     for path, truth in truths.items():
-        assert_close(total(reports, "run_s", cgroup=path), truth.run_s, 0.03, truth.slack_s)
+        assert_close(total(reports, "run_s", cgroup=path), truth.run_s, 0.03, truth.short_run_slack_s)
 
 
 def test_filter_follows_a_path_that_is_removed_and_created_again(rig, cgroup):
@@ -54,7 +55,8 @@ def test_filter_follows_a_path_that_is_removed_and_created_again(rig, cgroup):
 
     reports = watch.catch_up()
     assert keys(reports, "cgroup") == {service.path}
-    assert_close(total(reports, "run_s"), first.run_s + second.run_s, 0.03, first.slack_s + second.slack_s)
+    slack = most_stolen_s(first.slack_s + second.slack_s)
+    assert_close(total(reports, "run_s"), first.run_s + second.run_s, 0.03, slack)
 
 
 def test_cgroups_that_live_milliseconds_keep_their_names(rig, cgroup):
@@ -72,6 +74,25 @@ def test_cgroups_that_live_milliseconds_keep_their_names(rig, cgroup):
 def heap_kib_and_descriptors(pid):
     status = Path(f"/proc/{pid}/status").read_text()
     return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def test_a_long_span_does_not_grow_with_threads_that_it_does_not_show(rig, cpu, root):
+    daemon = rig.daemon("--interval", "50ms")
+    job = rig.job("--socket", daemon.socket, "-d", "10min", "--by", "command", "-m", "switches")
+    watch = rig.watch("--socket", daemon.socket, "-m", "run_s", interval="100ms")
+
+    def churn(count):
+        rig.workload("threads", count, 0, name="churn", cpu=cpu).run()
+        watch.catch_up()
+        return heap_kib_and_descriptors(job.pid)[0]
+
+    warm_kib = churn(5000)
+    later_kib = churn(20000)
+
+    # With rows of their own, these threads take 8 MB.
+    assert later_kib - warm_kib < 3072
+    job.stop()
+    assert total(job.report(), "switches", command="churn") >= 20000
 
 
 def test_cgroup_churn_leaves_memory_and_descriptors_flat(rig, cgroup):

@@ -3,14 +3,24 @@
 import os
 import re
 import shutil
+import signal
 
 import pytest
 
-from harness import assert_close, rows, total
+from harness import assert_close, json_lines, rows, total
+from kernel import cpu_clock_s, wait_until
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 REMEDY = re.compile(r"sudo|root|CAP_")
+
+
+def open_to_all(rig):
+    """The build directory and pytest's own may be closed to other users."""
+    rig.directory.chmod(0o777)
+    for program in ("topotop", "topotopd", "workload"):
+        shutil.copy(rig.bin_dir / program, rig.directory)
+    rig.bin_dir = rig.directory
 
 
 @pytest.fixture(params=[NOBODY, NO_CAPABILITIES], ids=["ordinary-user", "root-without-capabilities"])
@@ -19,12 +29,8 @@ def weak_rig(request, rig, monkeypatch):
         if request.param is NO_CAPABILITIES:
             pytest.skip("needs root, to drop its capabilities")
         return rig
-    # The build directory and pytest's own may be closed to other users.
-    rig.directory.chmod(0o777)
+    open_to_all(rig)
     monkeypatch.setenv("TOPOTOP_SOCKET", str(rig.directory / "absent.sock"))
-    for program in ("topotop", "topotopd", "workload"):
-        shutil.copy(rig.bin_dir / program, rig.directory)
-    rig.bin_dir = rig.directory
     rig.prefix = request.param
     return rig
 
@@ -64,3 +70,35 @@ def test_a_daemon_told_to_use_bpf_fails_with_the_remedy(weak_rig):
     assert result.returncode == 1
     assert REMEDY.search(result.stderr)
     assert not socket.exists()
+
+
+BURN_THEN_APPEAR = """
+import ctypes, os, signal, time
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+while time.process_time() < 0.3:
+    pass
+print(0, flush=True)
+signal.sigwait([signal.SIGUSR1])
+os.setresgid(65534, 65534, 65534)
+os.setresuid(65534, 65534, 65534)
+ctypes.CDLL(None).prctl(4, 1)  # PR_SET_DUMPABLE
+while True:
+    time.sleep(0.05)
+"""
+
+
+def test_a_thread_that_earlier_scans_missed_does_not_bring_its_past(root, rig):
+    late = rig.python(BURN_THEN_APPEAR)
+    wait_until(lambda: json_lines(late.stdout), "it to burn its time")
+    open_to_all(rig)
+    hide_others = 'mount -t proc -o hidepid=2 proc /proc && exec "$@"'
+    rig.prefix = ["env", f"TOPOTOP_SOCKET={rig.directory}/absent.sock",
+                  "unshare", "--mount", "sh", "-c", hide_others, "sh", *NOBODY]
+    watch = rig.watch("--pid", late.pid, "--by", "process", "-m", "run_s", collector="proc")
+    assert not rows(watch.catch_up())
+    before = cpu_clock_s(late.pid)
+
+    late.popen.send_signal(signal.SIGUSR1)
+
+    wait_until(lambda: rows(watch.reports()), "it to appear")
+    assert total(watch.catch_up(), "run_s") <= cpu_clock_s(late.pid) - before

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import assert_close, json_lines, keys, total
-from kernel import TICK_S, steal_s
+from kernel import TICK_S, most_stolen_s, steal_s
 
 pytestmark = pytest.mark.usefixtures("root")
 
@@ -34,7 +34,7 @@ def test_the_orphan_of_a_double_fork_is_caught(rig, source):
     report, orphan, stolen = measure(rig, source, "detach", 0.3, role="orphan")
 
     assert len(keys(report, "process")) == 3
-    assert_close(total(report, "run_s", process=orphan["pid"]), orphan["run_s"], 0.03, stolen)
+    assert_close(total(report, "run_s", process=orphan["pid"]), orphan["run_s"], 0.03, most_stolen_s(stolen))
 
 
 def test_concurrent_jobs_are_kept_apart(rig, cpu, source):

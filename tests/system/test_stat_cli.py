@@ -18,7 +18,7 @@ from pathlib import Path
 import pytest
 
 from harness import json_lines, keys, rows
-from kernel import PATIENCE_S, wait_until
+from kernel import PATIENCE_S, cgroup_mount, wait_until
 
 BRIEFLY = ("-d", "100ms")
 EPOCH, FRAME = 1, 2
@@ -96,6 +96,18 @@ def test_an_unknown_cgroup_or_unit_gets_the_nearest_ones(rig, cgroup):
     assert by_path.returncode == by_unit.returncode == 2
     assert f"nearest: {service.path}" in by_path.stderr
     assert "nearest: checkout.service" in by_unit.stderr
+
+
+def test_without_any_units_the_message_names_other_filters(rig, cgroup):
+    # In a namespace of its own, topotop sees only this empty cgroup.
+    enter = f'echo $$ > {cgroup.directory}/cgroup.procs && exec unshare --cgroup --mount "$@"'
+    mount = f'umount {cgroup_mount()} && mount -t cgroup2 none {cgroup_mount()} && exec "$@"'
+    rig.prefix = ["sh", "-c", enter, "sh", "sh", "-c", mount, "sh"]
+
+    result = rig.run("topotop", "stat", "--unit", "nginx")
+
+    assert result.returncode == 2
+    assert "use --cgroup or --pid" in result.stderr
 
 
 def test_a_glob_that_matches_nothing_only_warns(rig, cgroup):

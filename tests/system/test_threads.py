@@ -2,12 +2,13 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import assert_close, keys, rows, total
-from kernel import WAKEUP_SLACK_S, cpu_clock_s, steal_s, waited_s
+from harness import assert_close, json_lines, keys, rows, total
+from kernel import WAKEUP_SLACK_S, cpu_clock_s, most_stolen_s, steal_s, waited_s
 
 pytestmark = pytest.mark.usefixtures("root")
 
@@ -90,7 +91,7 @@ def test_threads_that_live_a_millisecond_are_all_charged(rig, cpu):
         # A thread still has to exit after it reads its clock, so only the sum has an upper bound.
         least = 0.97 * thread["run_s"] - WAKEUP_SLACK_S * (thread["switches"] + 1)
         assert total(reports, "run_s", thread=thread["tid"]) >= least
-    assert_close(total(reports, "run_s"), process.run_s, 0.03, process.slack_s)
+    assert_close(total(reports, "run_s"), process.run_s, 0.03, process.short_run_slack_s)
 
 
 @pytest.mark.parametrize("mode", ["exec", "thread-exec"])
@@ -99,7 +100,7 @@ def test_exec_splits_the_time_between_the_two_programs(rig, cpu, mode):
     job = rig.job("--by", "thread,command", "-m", "run_s", "--",
                   rig.program("first"), "--cpu", cpu, mode, 0.2, rig.program("second"), "burn", 0.4)
     report = job.report()
-    stolen = steal_s(cpu) - stolen
+    stolen = most_stolen_s(steal_s(cpu) - stolen)
 
     before, after = job.truth("before-exec"), job.truth("main")
     assert (before["tid"] == after["tid"]) == (mode == "exec")
@@ -118,6 +119,37 @@ def test_exec_makes_a_new_thread_but_not_a_new_process(rig):
     tid = by_thread.truth("main")["tid"]
     assert sorted((row["key"]["thread"], row["name"]) for row in threads) == [(tid, "first"), (tid, "second")]
     assert len(by_process.report()["rows"]) == 1
+
+
+TWO_CHILDREN_WITH_ONE_PID = """
+import ctypes, json, os, time
+CLONE3, SIGCHLD = 435, 17
+pid = ctypes.c_int(0)
+for seconds in (0.1, 0.3):
+    set_tid = (ctypes.addressof(pid), 1) if pid.value else (0, 0)
+    arguments = (ctypes.c_uint64 * 10)(0, 0, 0, 0, SIGCHLD, 0, 0, 0, *set_tid)
+    pid.value = ctypes.PyDLL(None).syscall(CLONE3, arguments, ctypes.c_size_t(ctypes.sizeof(arguments)))
+    assert pid.value >= 0
+    while pid.value == 0:
+        if time.process_time() > seconds:
+            os._exit(0)
+    usage = os.wait4(pid.value, 0)[2]
+    print(json.dumps({"pid": pid.value, "run_s": usage.ru_utime + usage.ru_stime}))
+"""
+
+
+@pytest.mark.parametrize("dimension", ["thread", "process"])
+def test_a_reused_id_is_another_task(rig, dimension):
+    stolen = steal_s()
+    job = rig.job("--by", dimension, "-m", "run_s", "--", sys.executable, "-c", TWO_CHILDREN_WITH_ONE_PID)
+    report = job.report()
+    stolen = most_stolen_s(steal_s() - stolen)
+
+    first, second = json_lines(job.stdout)
+    assert first["pid"] == second["pid"]
+    longer, shorter = rows(report, **{dimension: first["pid"]})
+    assert_close(shorter["values"]["run_s"], first["run_s"], 0.03, stolen)
+    assert_close(longer["values"]["run_s"], second["run_s"], 0.03, stolen)
 
 
 def resting_threads():
@@ -140,7 +172,7 @@ def test_no_waits_are_invented_for_idle_cpus_or_sleeping_threads(rig, cpu):
     rig.workload("sleep", 100000, 0.002, 0.002, cpu=cpu).release()
     before, stolen = resting_threads(), steal_s()
     report = rig.stat("-d", "1s", "--by", "thread", "-m", "wait_s")
-    after, stolen = resting_threads(), steal_s() - stolen
+    after, stolen = resting_threads(), most_stolen_s(steal_s() - stolen)
 
     assert not keys(report, "thread") & {0, "(idle)", stopped.pid}
     checked = keys(report, "thread") & before.keys() & after.keys()
@@ -165,7 +197,7 @@ def test_a_move_is_one_migration_and_splits_the_run_time(rig, cpu, other_cpu):
     os.sched_setaffinity(load.pid, {other_cpu})
     load.release()
     watch.catch_up()
-    slack = WAKEUP_SLACK_S * load.freeze().switches + steal_s() - stolen
+    slack = WAKEUP_SLACK_S * load.freeze().switches + most_stolen_s(steal_s() - stolen)
 
     reports = watch.catch_up()
     assert total(reports, "migrations") == 1

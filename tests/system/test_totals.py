@@ -3,12 +3,12 @@
 import pytest
 
 from harness import assert_close, assert_time_is_conserved, keys, total
-from kernel import WAKEUP_SLACK_S
+from kernel import WAKEUP_SLACK_S, steal_s
 from wire import Repeater, connect, greeting
 
 pytestmark = pytest.mark.usefixtures("root")
 
-CPU_TIME = ("--by", "pu", "-m", "run_s,idle_s,unattributed_s")
+CPU_TIME = ("--by", "pu", "-m", "run_s,idle_s,unattributed_s,available_s")
 ADDITIVE = ["run_s", "wait_s", "switches", "preemptions", "migrations", "page-faults"]
 GROUPINGS = ["pu", "core", "numa", "package", "cgroup", "process", "thread", "command", "user",
              "core,cgroup", "pu,user,thread"]
@@ -26,10 +26,11 @@ def test_every_cpu_accounts_for_the_whole_interval(rig, cpu, cgroup, loaded):
     if loaded:
         start_mixed_load(rig, cpu, cgroup)
 
+    stolen = steal_s()
     report = rig.stat("-d", "2s", *CPU_TIME)
 
     assert report["health"]["collector"] == "bpf"
-    assert_time_is_conserved(report)
+    assert_time_is_conserved(report, steal_s() - stolen)
     if loaded:
         assert total(report, "idle_s", pu=cpu) < 0.005 * report["seconds"]
 
@@ -60,23 +61,23 @@ def test_tiny_tables_keep_the_totals_and_say_so(rig, cpu, cgroup, threads):
     loads = [rig.workload("sleep", 30, 0.001, 0.01, cpu=cpu, cgroup=cgroup) for _ in range(30)]
     daemon = rig.daemon("--interval", "200ms", "--rows", 8, "--threads", threads)
     watch = rig.watch("--socket", daemon.socket, "--by", "cgroup,thread", "-m", "run_s,wait_s,switches")
+    stolen = steal_s()
     cpus = rig.job("--socket", daemon.socket, "-d", "2s", *CPU_TIME)
 
     truths = [load.finish() for load in [load.release() for load in loads]]
 
     reports = watch.catch_up()
-    slack = WAKEUP_SLACK_S * sum(truth.switches for truth in truths) + truths[0].steal_s
+    slack = WAKEUP_SLACK_S * sum(truth.switches for truth in truths) + max(t.steal_s for t in truths)
     assert_close(total(reports, "run_s", cgroup=cgroup.path), sum(t.run_s for t in truths), 0.03, slack)
     assert_close(total(reports, "switches", cgroup=cgroup.path), sum(t.switches for t in truths), 0.02)
-    assert_time_is_conserved(cpus.report())
+    assert_close(total(reports, "wait_s", cgroup=cgroup.path), sum(t.wait_s for t in truths), 0.05, slack)
+    assert_time_is_conserved(cpus.report(), steal_s() - stolen)
     assert "(other)" in keys(reports, "thread")
 
     def health(name):
         return sum(report["health"][name] for report in reports)
 
     if threads < len(loads):
-        # An untracked thread has nowhere to keep the start of its wait.
         assert health("untracked_switches") > 0
     else:
         assert health("merged_rows") > 0
-        assert_close(total(reports, "wait_s", cgroup=cgroup.path), sum(t.wait_s for t in truths), 0.05, slack)
