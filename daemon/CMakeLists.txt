@@ -1,12 +1,11 @@
 pkg_check_modules(DAEMON_DEPENDENCIES REQUIRED IMPORTED_TARGET libbpf libsystemd)
-find_library(PFM pfm REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(topotop-daemon STATIC ${sources})
 add_dependencies(topotop-daemon topotop-skeleton)
 target_include_directories(topotop-daemon SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/bpf)
-target_link_libraries(topotop-daemon PUBLIC topotop-lib PkgConfig::DAEMON_DEPENDENCIES ${PFM})
+target_link_libraries(topotop-daemon PUBLIC topotop-lib PkgConfig::DAEMON_DEPENDENCIES)
 
 add_executable(topotopd main.c)
 target_link_libraries(topotopd topotop-daemon)

@@ -1,4 +1,5 @@
 pkg_check_modules(LIB_DEPENDENCIES REQUIRED IMPORTED_TARGET hwloc inih libprotobuf-c libzstd zlib)
+find_library(PFM pfm REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 add_custom_command(
@@ -18,4 +19,4 @@ add_custom_command(
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(topotop-lib STATIC ${sources} topotop.pb-c.c shipped.c)
 target_include_directories(topotop-lib SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(topotop-lib PUBLIC PkgConfig::LIB_DEPENDENCIES m)
+target_link_libraries(topotop-lib PUBLIC PkgConfig::LIB_DEPENDENCIES ${PFM} m)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/collect/collector.h"
-#include "daemon/collect/events.h"
+#include "daemon/events/list.h"
 #include "lib/base/cpulist.h"
 
 /* The first member of a backend's state. */

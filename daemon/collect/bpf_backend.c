@@ -50,11 +50,14 @@ static int follow_cgroups(struct backend *backend) {
     return 0;
 }
 
-static void revive_counters(struct bpf_backend *bpf) {
+static void revive_counters(struct bpf_backend *bpf, const struct frame *frame) {
+    struct cpulist split;
+
+    counters_split_stalled(bpf->counters, frame, &split);
     for (unsigned cpu = 0; cpu < bpf->programs->sizes.cpu_limit; cpu++) {
         struct sched_cpu *shared = mapped_at(&bpf->programs->cpus, cpu);
         uint32_t reopening = REOPENING;
-        if (!bpf->flusher.cpus[cpu].hotplugged)
+        if (!bpf->flusher.cpus[cpu].hotplugged && !cpulist_has(&split, cpu))
             continue;
         __atomic_store_n(&shared->hotplugged, reopening, __ATOMIC_SEQ_CST);
         counters_open_cpu(bpf->counters, cpu, bpf->programs->counters_fd);
@@ -114,7 +117,7 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
         r = drain_tables(&bpf->flusher, bpf->cgroups, frame);
     if (r >= 0)
         r = apply_cpu_coverage(bpf, frame);
-    revive_counters(bpf);
+    revive_counters(bpf, frame);
     if (r >= 0)
         r = scale_counts(frame);
     if (r >= 0)
@@ -174,8 +177,7 @@ static int start_collecting(struct bpf_backend *bpf, const struct cpulist *onlin
     if (!bpf->cgroup_events)
         return -errno;
     bpf->backend.fd = bpf->programs->cgroup_events_fd;
-    CPULIST_FOREACH(cpu, online)
-        counters_open_cpu(bpf->counters, cpu, bpf->programs->counters_fd);
+    counters_open(bpf->counters, online, bpf->programs->counters_fd);
 
     frame_reset(discarded, counters_count(bpf->counters));
     int r = cgroups_scan(bpf->cgroups);
@@ -191,7 +193,7 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
         return reason_set(why, -EIO, "cannot count the CPUs; is /sys mounted?");
     struct bpf_backend *bpf = calloc(1, sizeof(*bpf));
     CLEANUP(bpf_backend_freep) struct backend *backend = (struct backend *)bpf;
-    if (!bpf || counters_new(events, online, (unsigned)cpu_limit, &bpf->counters) < 0)
+    if (!bpf || counters_new(events, (unsigned)cpu_limit, &bpf->counters) < 0)
         return reason_set(why, -ENOMEM, "out of memory");
     *backend = (struct backend){ collect, start_job, forget_job, follow_cgroups, bpf_backend_free, .fd = -1 };
 

@@ -88,7 +88,7 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     int r = read_online_cpus(&collector->online);
     if (r < 0)
         return reason_set(why, -EIO, "cannot list the CPUs (%s); is /sys mounted?", strerror(-r));
-    r = event_list_init(&collector->events, settings, why);
+    r = event_list_init(&collector->events, settings, "/sys", &collector->online, why);
     if (r >= 0)
         r = start_backend(collector, why);
     if (r < 0)

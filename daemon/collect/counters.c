@@ -2,22 +2,21 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
 #include "lib/base/time.h"
 
-struct reading {
-    uint64_t value;
-    uint64_t enabled_ns;
-    uint64_t running_ns;
-};
+/* The kernel rotates its events once a tick, and no tick is longer. */
+#define TURN_NS (10 * NS_PER_MS)
+/* Long enough for a turn even among many other programs' events. */
+#define STALLED_NS NS_PER_S
 
 struct slot {
     int fd;
-    struct reading last;
+    struct event_reading last;
+    bool is_member; /* of a group that an earlier counter leads */
+    bool is_split;  /* its group never ran here, so it is opened alone */
+    uint64_t stalled_ns;
 };
 
 struct counters {
@@ -27,66 +26,21 @@ struct counters {
     struct slot *slots; /* at counter * cpu_limit + CPU, as in the map */
 };
 
-static int open_event(const struct event *event, pid_t pid, int cpu, int leader) {
-    struct perf_event_attr attr = event->attr;
-    attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    int fd = (int)syscall(SYS_perf_event_open, &attr, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+static struct slot *slot_of(const struct counters *counters, size_t counter, uint64_t cpu) {
+    return &counters->slots[counter * counters->cpu_limit + cpu];
 }
 
-static bool uses_hardware(const struct event *event) {
-    return event->attr.type != PERF_TYPE_SOFTWARE && event->attr.type != PERF_TYPE_TRACEPOINT;
-}
-
-/* Some virtual PMUs accept an event, report it as running, and count nothing. */
-static bool is_hollow(const struct event *event) {
-    enum {
-        BYTES = 1 << 20,
-        CACHE_LINE = 64
-    };
-    struct reading reading = { 0 };
-
-    AUTO_CLOSE int fd = open_event(event, 0, -1, -1);
-    volatile char *memory = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return false;
-    for (size_t i = 0; i < BYTES; i += CACHE_LINE)
-        memory[i] = 1;
-    munmap((void *)memory, BYTES);
-    return fd >= 0 && read(fd, &reading, sizeof(reading)) == sizeof(reading) && reading.running_ns > 0 &&
-           reading.value == 0;
-}
-
-static void try_event(struct event *event, const struct cpulist *online) {
-    AUTO_CLOSE int fd = -ENODEV;
-
-    for (unsigned cpu = cpulist_next(online, 0); fd < 0 && cpu < CPUS_MAX;
-         cpu = cpulist_next(online, cpu + 1))
-        fd = open_event(event, -1, (int)cpu, -1);
-    if (fd == -EACCES || fd == -EPERM)
-        reason_set(&event->missing, 0,
-                   "perf events are denied: they take CAP_PERFMON, or CAP_SYS_ADMIN when "
-                   "kernel.perf_event_paranoid is above 2");
-    else if ((fd == -ENOENT || fd == -EOPNOTSUPP || fd == -ENODEV) && uses_hardware(event))
-        reason_set(&event->missing, 0,
-                   "no hardware counter here counts %s; a virtual machine needs a virtual PMU",
-                   event->spelling);
-    else if (fd < 0)
-        reason_set(&event->missing, 0, "the kernel refuses %s: %s", event->spelling, strerror(-fd));
-    else if (event->must_count && uses_hardware(event) && is_hollow(event))
-        reason_set(&event->missing, 0, "%s opens, but this machine's PMU does not count it", event->spelling);
-}
-
-int counters_new(struct event_list *events, const struct cpulist *online, unsigned cpu_limit,
-                 struct counters **ret) {
+int counters_new(const struct event_list *events, unsigned cpu_limit, struct counters **ret) {
     AUTO_FREE struct counters *counters = calloc(1, sizeof(*counters));
     if (!counters)
         return -ENOMEM;
     counters->cpu_limit = cpu_limit;
-    TABLE_FOREACH(struct event, event, &events->events) {
-        try_event(event, online);
-        if (!*event->missing.text)
-            counters->events[counters->count++] = event;
+    TABLE_FOREACH(const struct event, event, &events->events) {
+        if (*event->missing.text || event_is_shared(event))
+            continue;
+        if (counters->count == COUNTERS_MAX)
+            return -E2BIG;
+        counters->events[counters->count++] = event;
     }
     counters->slots = calloc(counters->count * cpu_limit + 1, sizeof(*counters->slots));
     if (!counters->slots)
@@ -95,13 +49,6 @@ int counters_new(struct event_list *events, const struct cpulist *online, unsign
         counters->slots[i].fd = -1;
     *ret = TAKE(counters);
     return 0;
-}
-
-/* The map keeps an event alive for a while, and it must not hold a hardware counter meanwhile. */
-static void close_slot(struct slot *slot) {
-    if (slot->fd >= 0)
-        ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0);
-    closep(&slot->fd);
 }
 
 void counters_free(struct counters *counters) {
@@ -120,36 +67,144 @@ size_t counters_count(const struct counters *counters) {
 uint32_t counters_multiplexable(const struct counters *counters) {
     uint32_t mask = 0;
     for (size_t i = 0; i < counters->count; i++)
-        mask |= (uint32_t)uses_hardware(counters->events[i]) << i;
+        mask |= (uint32_t)event_uses_hardware(counters->events[i]) << i;
     return mask;
 }
 
+/* The map keeps an event alive for a while, and it must not hold a hardware counter meanwhile. */
+static void close_slot(struct slot *slot) {
+    if (slot->fd >= 0)
+        ioctl(slot->fd, PERF_EVENT_IOC_DISABLE, 0);
+    closep(&slot->fd);
+    *slot = (struct slot){ .fd = -1, .is_split = slot->is_split };
+}
+
+/* Software events always count, and in a group they would have to take turns with it. */
+static int find_leader(const struct counters *counters, size_t counter, unsigned cpu) {
+    const struct event *event = counters->events[counter];
+
+    if (event->group == 0 || !event_uses_hardware(event) || slot_of(counters, counter, cpu)->is_split)
+        return -1;
+    for (size_t i = 0; i < counter; i++)
+        if (counters->events[i]->group == event->group && event_uses_hardware(counters->events[i]) &&
+            slot_of(counters, i, cpu)->fd >= 0)
+            return slot_of(counters, i, cpu)->fd;
+    return -1;
+}
+
+static void open_slot(struct counters *counters, size_t counter, unsigned cpu) {
+    const struct perf_event_attr *attr = event_attr(counters->events[counter], cpu);
+    struct slot *slot = slot_of(counters, counter, cpu);
+    int leader = find_leader(counters, counter, cpu);
+
+    if (attr && leader >= 0) {
+        /* The leader is pinned for the whole group. */
+        struct perf_event_attr member = *attr;
+        member.pinned = 0;
+        slot->fd = event_open(&member, -1, (int)cpu, leader);
+    }
+    slot->is_member = slot->fd >= 0;
+    if (attr && slot->fd < 0)
+        slot->fd = event_open(attr, -1, (int)cpu, -1);
+}
+
 void counters_open_cpu(struct counters *counters, unsigned cpu, int map_fd) {
-    int leader = -1;
-
+    for (size_t i = 0; i < counters->count; i++)
+        close_slot(slot_of(counters, i, cpu));
     for (size_t i = 0; i < counters->count; i++) {
-        const struct event *event = counters->events[i];
         uint32_t key = (uint32_t)i * counters->cpu_limit + cpu;
-        struct slot *slot = &counters->slots[key];
-
-        if (i == 0 || !event->joins_previous || counters->events[i - 1] != event - 1)
-            leader = -1;
-        close_slot(slot);
-        *slot = (struct slot){ .fd = open_event(event, -1, (int)cpu, leader) };
-        if (slot->fd < 0 && leader >= 0)
-            slot->fd = open_event(event, -1, (int)cpu, -1);
-        if (leader < 0)
-            leader = slot->fd < 0 ? -1 : slot->fd;
-        if (slot->fd < 0 || bpf_map_update_elem(map_fd, &key, &slot->fd, BPF_ANY) < 0)
+        open_slot(counters, i, cpu);
+        if (counters->slots[key].fd < 0 ||
+            bpf_map_update_elem(map_fd, &key, &counters->slots[key].fd, BPF_ANY) < 0)
             bpf_map_delete_elem(map_fd, &key);
     }
 }
 
-double counters_missed_share(struct counters *counters, unsigned cpu, size_t counter) {
-    struct slot *slot = &counters->slots[counter * counters->cpu_limit + cpu];
-    struct reading now;
+static bool awaits_turn(struct slot *slot) {
+    if (!slot->is_member || slot->last.running_ns > 0)
+        return false;
+    return !event_read(slot->fd, &slot->last) || slot->last.running_ns == 0;
+}
 
-    if (slot->fd < 0 || read(slot->fd, &now, sizeof(now)) != sizeof(now))
+static bool any_awaits_turn(struct counters *counters) {
+    for (size_t i = 0; i < counters->count * counters->cpu_limit; i++)
+        if (awaits_turn(&counters->slots[i]))
+            return true;
+    return false;
+}
+
+/* The kernel checks a group against an empty PMU, so with a counter taken by the watchdog it may never fit.
+ */
+void counters_open(struct counters *counters, const struct cpulist *online, int map_fd) {
+    CPULIST_FOREACH(cpu, online)
+        if (cpu < counters->cpu_limit)
+            counters_open_cpu(counters, cpu, map_fd);
+
+    /* A turn for each of these, and for a few of other programs. */
+    uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + (counters->count + 8) * TURN_NS;
+    while (any_awaits_turn(counters) && clock_ns(CLOCK_MONOTONIC) < deadline_ns)
+        nanosleep(&(struct timespec){ .tv_nsec = 2 * NS_PER_MS }, NULL);
+
+    for (unsigned cpu = 0; cpu < counters->cpu_limit; cpu++) {
+        bool any_split = false;
+        for (size_t i = 0; i < counters->count; i++) {
+            struct slot *slot = slot_of(counters, i, cpu);
+            slot->is_split = awaits_turn(slot);
+            any_split |= slot->is_split;
+        }
+        if (any_split)
+            counters_open_cpu(counters, cpu, map_fd);
+    }
+}
+
+/* A pinned event that once found no counter stays off until it is enabled again. */
+static bool can_be_revived(const struct counters *counters, size_t counter, uint64_t cpu) {
+    const struct encoding *first = table_first(&counters->events[counter]->encodings);
+    const struct slot *slot = slot_of(counters, counter, cpu);
+    return slot->is_member || (slot->fd >= 0 && first->attr.pinned);
+}
+
+static void note_progress(struct counters *counters, const struct frame *frame, size_t counter) {
+    bool is_watched = false;
+
+    TABLE_FOREACH(const struct cpu_row, row, &frame->cpus) {
+        if (row->cpu >= counters->cpu_limit || !can_be_revived(counters, counter, row->cpu))
+            continue;
+        slot_of(counters, counter, row->cpu)->stalled_ns += row->covered_ns;
+        is_watched = true;
+    }
+    if (!is_watched)
+        return;
+    TABLE_FOREACH(const struct work_row, row, &frame->work)
+        if (row->cpu < counters->cpu_limit &&
+            (row->flags & ROW_STALE || row->counts[counter].missed_ns < row->run_ns))
+            slot_of(counters, counter, row->cpu)->stalled_ns = 0;
+}
+
+void counters_split_stalled(struct counters *counters, const struct frame *frame, struct cpulist *ret) {
+    *ret = (struct cpulist){ 0 };
+    for (size_t i = 0; i < counters->count; i++) {
+        note_progress(counters, frame, i);
+        for (unsigned cpu = 0; cpu < counters->cpu_limit; cpu++) {
+            struct slot *slot = slot_of(counters, i, cpu);
+            if (slot->stalled_ns < STALLED_NS)
+                continue;
+            slot->stalled_ns = 0;
+            if (slot->is_member) {
+                slot->is_split = true;
+                cpulist_add(ret, cpu);
+            } else {
+                ioctl(slot->fd, PERF_EVENT_IOC_ENABLE, 0);
+            }
+        }
+    }
+}
+
+double counters_missed_share(struct counters *counters, unsigned cpu, size_t counter) {
+    struct slot *slot = slot_of(counters, counter, cpu);
+    struct event_reading now;
+
+    if (!event_read(slot->fd, &now))
         return 1;
     uint64_t enabled = saturating_sub(now.enabled_ns, slot->last.enabled_ns);
     uint64_t running = saturating_sub(now.running_ns, slot->last.running_ns);

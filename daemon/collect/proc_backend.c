@@ -286,8 +286,9 @@ static void proc_backend_free(struct backend *backend) {
 }
 
 static bool counts_all_faults(const struct event *event) {
-    return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_PAGE_FAULTS &&
-           !event->attr.exclude_user && !event->attr.exclude_kernel;
+    const struct perf_event_attr *attr = event_attr(event, 0);
+    return attr && attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_PAGE_FAULTS &&
+           !attr->exclude_user && !attr->exclude_kernel;
 }
 
 int proc_backend_new(const struct event_list *events, struct epoch *epoch, struct backend **ret) {

@@ -18,7 +18,7 @@ static const struct section_schema {
     const char *const *keys; /* NULL when whoever uses the section checks them */
 } schemas[SECTION_KIND_COUNT] = {
     [SECTION_COLLECT] = { "collect", false, KEYS("interval", "events", "collector", "rows", "threads") },
-    [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description") },
+    [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description", "unit", "group", "default") },
     [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "good", "bad") },
     [SECTION_SOURCE] = { "source", true, NULL },
     [SECTION_PLUGIN] = { "plugin", true, KEYS("path") },
