@@ -36,7 +36,7 @@ def assert_close(measured, truth, share, slack=0.0):
     assert abs(measured - truth) <= allowed, f"measured {measured:.6f}, truth {truth:.6f} ± {allowed:.6f}"
 
 
-def assert_time_is_conserved(report, stolen=0.0):
+def assert_time_is_conserved(report, stolen=0.0, unattributed=0.005):
     """For a report with --by pu -m run_s,idle_s,unattributed_s.
 
     The CPUs end an interval one after the other, so steal time between two of them sets theirs apart.
@@ -51,7 +51,7 @@ def assert_time_is_conserved(report, stolen=0.0):
         assert_close(accounted, report["seconds"], 0.005, stolen)
         if stolen:
             assert_close(accounted, values["available_s"], 0.005)
-        assert values["unattributed_s"] < 0.005 * report["seconds"]
+        assert values["unattributed_s"] < unattributed * report["seconds"]
 
 
 def json_lines(path):
