@@ -6,6 +6,7 @@
 
 #include "bpf/shared.h"
 #include "daemon/collect/backend.h"
+#include "daemon/collect/uncore.h"
 #include "lib/base/file.h"
 #include "lib/base/time.h"
 
@@ -14,6 +15,7 @@ struct collector {
     struct event_list events;
     struct epoch *epoch;
     struct backend *backend;
+    struct uncore *uncore;
     struct cpulist online;
     uint64_t sequence;
     uint64_t end_ns;
@@ -93,7 +95,9 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
         r = start_backend(collector, why);
     if (r < 0)
         return r;
-    r = collector_collect(collector, baseline);
+    r = uncore_new(&collector->events, &collector->uncore);
+    if (r >= 0)
+        r = collector_collect(collector, baseline);
     if (r < 0)
         return reason_set(why, -EIO, "cannot collect: %s", strerror(-r));
     *ret = TAKE(collector);
@@ -105,6 +109,7 @@ void collector_free(struct collector *collector) {
         return;
     if (collector->backend)
         collector->backend->free(collector->backend);
+    uncore_free(collector->uncore);
     event_list_release(&collector->events);
     epoch_free(collector->epoch);
     free(collector);
@@ -146,7 +151,7 @@ int collector_collect(struct collector *collector, struct frame *frame) {
     frame->health[HEALTH_DAEMON_CPU_NS] = own_cpu_ns - collector->own_cpu_ns;
     collector->own_cpu_ns = own_cpu_ns;
     collector->end_ns = frame->end_ns;
-    return 0;
+    return uncore_collect(collector->uncore, collector->epoch->topology, &collector->online, frame);
 }
 
 const struct epoch *collector_epoch(const struct collector *collector) {

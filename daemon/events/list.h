@@ -13,7 +13,7 @@ struct event_list {
 
 /*
  * Resolves and probes them; those that do not work here have `missing` set. -EINVAL, with the nearest names,
- * for an unknown one. `sysfs` is "/sys". Release the list in every case.
+ * for an unknown one. `sysfs` is "/sys". Without `online`, nothing is opened. Release the list in every case.
  */
 int event_list_init(struct event_list *list, const struct settings *settings, const char *sysfs,
                     const struct cpulist *online, struct reason *why);

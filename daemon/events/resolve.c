@@ -196,7 +196,7 @@ int event_resolve_or_offer(struct event_sources *sources, const char *spelling, 
     int r = add_encodings(sources, parsed.base, ret, &cause);
     if (r == -ENOENT && event_name_is_known(spelling, nearest))
         return reason_set(&ret->missing, 0, "libpfm4 knows no %s for this machine's CPUs", parsed.base);
-    if (r == -ENOENT)
+    if (r == -ENOENT && nearest)
         TABLE_FOREACH(const struct pmu, pmu, &sources->pmus)
             (void)pmu_visit_events(pmu, offer_sysfs, nearest);
     if (r < 0)

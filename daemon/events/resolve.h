@@ -11,6 +11,6 @@
  */
 int event_resolve(struct event_sources *sources, const char *spelling, struct event *ret, struct reason *why);
 
-/* The same, but an unknown name is -ENOENT, after valid names have been offered to `nearest`. */
+/* The same, but an unknown name is -ENOENT, after valid names have been offered to `nearest`, if not NULL. */
 int event_resolve_or_offer(struct event_sources *sources, const char *spelling, struct event *ret,
                            struct suggestions *nearest, struct reason *why);

@@ -76,3 +76,20 @@ bool spelling_is_tracepoint(const char *base) {
     (void)snprintf(subsystem, sizeof(subsystem), "%.*s", length, base);
     return !generic_event_find(subsystem, &generic) && !spelling_is_raw(subsystem, &code);
 }
+
+#define BLANKS " \t\r\n"
+
+char *spelling_next(char **list) {
+    char *item = *list + strspn(*list, "," BLANKS);
+    char *end = item;
+
+    for (bool between_slashes = false; *end && (between_slashes || !strchr("," BLANKS, *end));) {
+        between_slashes ^= *end++ == '/';
+        size_t blanks = strspn(end, BLANKS);
+        if (strchr("=+*{", end[-1]) || (end[blanks] && strchr("=+*}", end[blanks])))
+            end += blanks;
+    }
+    *list = *end ? end + 1 : end;
+    *end = '\0';
+    return *item ? item : NULL;
+}

@@ -29,3 +29,9 @@ int spelling_parse(const char *text, struct spelling *ret);
 bool spelling_is_raw(const char *base, uint64_t *ret_code);
 bool spelling_is_sysfs(const char *base);
 bool spelling_is_tracepoint(const char *base);
+
+/*
+ * Cuts the first item off a list, in place; NULL at its end. Commas and white space separate, except between
+ * the slashes of pmu/terms/ and around the signs of ALIAS=EVENT and A+B*2.
+ */
+char *spelling_next(char **list);
