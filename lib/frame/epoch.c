@@ -40,9 +40,10 @@ int epoch_set_text(char **field, const char *text) {
     return 0;
 }
 
-int epoch_add_series(struct epoch *epoch, const struct series *series) {
-    struct series copy = *series;
-    const char **texts[] = { &copy.name, &copy.event, &copy.unit, &copy.description, &copy.missing };
+/* Moves the strings to one new block, which `name` owns. */
+static int copy_texts(struct series *series) {
+    const char **texts[] = { &series->name,        &series->event,   &series->unit,
+                             &series->description, &series->missing, &series->source };
     size_t size = 0;
 
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
@@ -50,26 +51,45 @@ int epoch_add_series(struct epoch *epoch, const struct series *series) {
             *texts[i] = "";
         size += strlen(*texts[i]) + 1;
     }
-    bool takes_column = copy.kind == SERIES_COUNTER && *copy.missing == '\0';
-    if (takes_column && epoch->counter_count == COUNTERS_MAX)
-        return -E2BIG;
-
-    /* One block holds all the strings, and `name` owns it. */
     char *block = malloc(size);
-    struct series *added = block ? table_append(&epoch->series, 1) : NULL;
-    if (!added) {
-        free(block);
+    if (!block)
         return -ENOMEM;
-    }
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
         char *next = stpcpy(block, *texts[i]) + 1;
         *texts[i] = block;
         block = next;
     }
-    copy.column = takes_column ? (uint32_t)epoch->counter_count++ : 0;
+    return 0;
+}
+
+int epoch_add_series(struct epoch *epoch, const struct series *series) {
+    struct series copy = *series;
+
+    bool takes_column = copy.kind == SERIES_COUNTER && !(copy.missing && *copy.missing);
+    if (takes_column && epoch->counter_count == COUNTERS_MAX)
+        return -E2BIG;
+    copy.column = takes_column ? (uint32_t)epoch->counter_count : 0;
     if (copy.scale == 0)
         copy.scale = 1;
-    *added = copy;
+    if (copy_texts(&copy) < 0)
+        return -ENOMEM;
+    if (table_extend(&epoch->series, &copy, 1) < 0) {
+        free((char *)copy.name);
+        return -ENOMEM;
+    }
+    epoch->counter_count += takes_column;
+    return 0;
+}
+
+int epoch_set_missing(struct epoch *epoch, size_t position, const char *missing) {
+    struct series *series = table_at(&epoch->series, position);
+    struct series copy = *series;
+
+    copy.missing = missing;
+    if (copy_texts(&copy) < 0)
+        return -ENOMEM;
+    free((char *)series->name);
+    *series = copy;
     return 0;
 }
 

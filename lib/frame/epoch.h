@@ -38,6 +38,7 @@ struct series {
     const char *unit;
     const char *description;
     const char *missing; /* why it cannot be measured here, or "" */
+    const char *source;  /* the [source] section that measures it, or "" */
     enum series_kind kind;
     enum series_across across;
     bool per_cgroup; /* its readings belong to cgroups, and a cgroup without one had nothing to report */
@@ -65,6 +66,8 @@ DEFINE_CLEANUP(struct epoch *, epoch_free)
 int epoch_set_text(char **field, const char *text);
 /* Copies the series, with NULL for "" and 0 for a scale of 1. A measurable counter gets the next column. */
 int epoch_add_series(struct epoch *epoch, const struct series *series);
+/* Says why the reading at this position turned out not to be measurable. Its strings move. */
+int epoch_set_missing(struct epoch *epoch, size_t position, const char *missing);
 /* By name, in any letter case. NULL when there is none. */
 const struct series *epoch_find_series(const struct epoch *epoch, const char *name);
 

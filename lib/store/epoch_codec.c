@@ -11,6 +11,7 @@ static void series_to_message(const struct series *series, Wire__Series *message
     message->unit = (char *)series->unit;
     message->description = (char *)series->description;
     message->missing = (char *)series->missing;
+    message->source = (char *)series->source;
     message->kind = series->kind;
     message->across = series->across;
     message->per_cgroup = series->per_cgroup;
@@ -52,6 +53,7 @@ static int add_series(struct epoch *epoch, const Wire__Series *message) {
         .unit = message->unit,
         .description = message->description,
         .missing = message->missing,
+        .source = message->source,
         .kind = message->kind,
         .across = message->across,
         .per_cgroup = message->per_cgroup,
