@@ -25,6 +25,7 @@ enum {
     OPTION_COLLECTOR,
     OPTION_ROWS,
     OPTION_THREADS,
+    OPTION_UNDISTURBED,
     OPTION_VERSION
 };
 
@@ -39,6 +40,7 @@ static const char usage[] =
     "      --collector KIND       bpf, proc, or auto for the first that works (auto)\n"
     "      --rows N               threads told apart per CPU and interval\n"
     "      --threads N            threads tracked at once\n"
+    "      --undisturbed CPUS     never interrupt these: a list, none, or auto for the isolated (auto)\n"
     "  -h, --help\n"
     "      --version\n";
 
@@ -60,6 +62,15 @@ static int parse_collector(const char *text, enum collector_choice *ret, struct 
         if (strcasecmp(text, names[*ret]) == 0)
             return 1;
     return reason_set(why, -EINVAL, "--collector takes auto, bpf or proc, not '%s'", text);
+}
+
+static int parse_undisturbed(const char *text, struct settings *settings, struct reason *why) {
+    settings->undisturbed = (struct cpulist){ 0 };
+    settings->undisturbed_given = strcasecmp(text, "auto") != 0;
+    if (!settings->undisturbed_given || strcasecmp(text, "none") == 0 ||
+        (*text && cpulist_parse(&settings->undisturbed, text) >= 0))
+        return 1;
+    return reason_set(why, -EINVAL, "--undisturbed takes auto, none or CPUs such as 2-7,12, not '%s'", text);
 }
 
 static int apply_option(struct settings *settings, int option, char *value, struct reason *why) {
@@ -91,6 +102,8 @@ static int apply_option(struct settings *settings, int option, char *value, stru
         return parse_size("--rows", value, ROWS_MAX, &settings->rows, why);
     case OPTION_THREADS:
         return parse_size("--threads", value, THREADS_MAX, &settings->threads, why);
+    case OPTION_UNDISTURBED:
+        return parse_undisturbed(text_trim(value), settings, why);
     case OPTION_VERSION:
         return puts("topotopd " TOPOTOP_VERSION) < 0 ? -EIO : 0;
     case 'h':
@@ -110,6 +123,7 @@ static const struct option options[] = {
     { "collector", required_argument, NULL, OPTION_COLLECTOR },
     { "rows", required_argument, NULL, OPTION_ROWS },
     { "threads", required_argument, NULL, OPTION_THREADS },
+    { "undisturbed", required_argument, NULL, OPTION_UNDISTURBED },
     { "version", no_argument, NULL, OPTION_VERSION },
     { "help", no_argument, NULL, 'h' },
     { 0 },

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "lib/base/cpulist.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 #include "lib/config/config.h"
@@ -19,9 +20,11 @@ struct settings {
     int private_fd; /* the socket of the one client that started us, or -1 */
     enum collector_choice collector;
     uint64_t interval_ns;
-    uint32_t rows;       /* per CPU and interval; 0 to size by the machine */
-    uint32_t threads;    /* tracked at once; 0 likewise */
-    struct names events; /* [ALIAS=]EVENT */
+    uint32_t rows;          /* per CPU and interval; 0 to size by the machine */
+    uint32_t threads;       /* tracked at once; 0 likewise */
+    struct names events;    /* [ALIAS=]EVENT */
+    bool undisturbed_given; /* else they are the CPUs that the kernel isolates */
+    struct cpulist undisturbed;
 };
 
 /* 1 to go on, 0 after --help or --version, -EINVAL with the cause in `why`. Release them in every case. */

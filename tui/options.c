@@ -18,6 +18,11 @@ static int take_socket(struct options *options, const char *path) {
     return 0;
 }
 
+static int take_undisturbed(struct options *options, const char *cpus) {
+    options->source.undisturbed = cpus;
+    return 0;
+}
+
 static int take_event(struct options *options, const char *spec) {
     TABLE_FOREACH(struct event_option, earlier, &options->source.events)
         if (strcmp(earlier->spec, spec) == 0)
@@ -154,6 +159,8 @@ static const struct option_spec specs[] = {
     { OPTIONS_SOURCE, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket, "use the daemon at this socket" },
     { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
       "also count these perf events" },
+    { OPTIONS_SOURCE, 0, "undisturbed", "CPUS", ARGUMENT_VERBATIM, take_undisturbed,
+      "never interrupt these; none measures isolated CPUs exactly" },
     { OPTIONS_FILTER, 0, "cgroup", "PATH", ARGUMENT_WORD, take_cgroup, "only this subtree; may be a glob" },
     { OPTIONS_FILTER, 0, "unit", "NAME,...", ARGUMENT_LIST, take_unit, "only these systemd units" },
     { OPTIONS_FILTER, 0, "pid", "PID,...", ARGUMENT_LIST, take_pid, "only these processes" },

@@ -27,8 +27,9 @@ struct event_option {
 };
 
 struct source_options {
-    const char *socket;  /* --socket, or NULL */
-    struct table events; /* of struct event_option */
+    const char *socket;      /* --socket, or NULL */
+    struct table events;     /* of struct event_option */
+    const char *undisturbed; /* --undisturbed, or NULL */
 };
 
 struct span_options {

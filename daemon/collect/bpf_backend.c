@@ -10,6 +10,7 @@
 #include "daemon/collect/blame.h"
 #include "daemon/collect/counters.h"
 #include "daemon/collect/drain.h"
+#include "daemon/collect/isolation.h"
 #include "daemon/collect/scaling.h"
 
 /* A value of sched_cpu.hotplugged that the hook never writes. */
@@ -24,7 +25,7 @@ struct bpf_backend {
     struct flusher flusher;
     struct cgroups *cgroups;
     struct ring_buffer *cgroup_events;
-    struct cpulist undisturbed;
+    struct isolation isolation;
 };
 
 static int on_cgroup_event(void *cgroups, void *data, size_t size) {
@@ -107,8 +108,9 @@ static uint64_t mean_end_ns(const struct flusher *flusher) {
 
 static int collect(struct backend *backend, const struct cpulist *online, struct frame *frame) {
     struct bpf_backend *bpf = (struct bpf_backend *)backend;
+    struct cpulist undisturbed = isolation_cpus(&bpf->isolation);
 
-    int r = flusher_end_interval(&bpf->flusher, online, &bpf->undisturbed);
+    int r = flusher_end_interval(&bpf->flusher, online, &undisturbed);
     if (r < 0)
         return r;
     frame->end_ns = mean_end_ns(&bpf->flusher);
@@ -214,6 +216,7 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
         r = describe(bpf, events, epoch);
     if (r < 0)
         return reason_set(why, -EIO, "the BPF programs do not run: %s", strerror(-r));
+    isolation_init(&bpf->isolation, settings);
     /* Loading read all the kernel's types, several times the memory that collecting needs. */
     malloc_trim(0);
     *ret = TAKE(backend);

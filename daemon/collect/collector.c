@@ -115,18 +115,35 @@ void collector_free(struct collector *collector) {
     free(collector);
 }
 
+/* A CPU is listed as online some steps before its caches and siblings appear in sysfs. */
+static bool has_settled(unsigned cpu) {
+    char state[16] = "";
+    char target[16] = "";
+
+    (void)file_read(state, sizeof(state), "/sys/devices/system/cpu/cpu%u/hotplug/state", cpu);
+    (void)file_read(target, sizeof(target), "/sys/devices/system/cpu/cpu%u/hotplug/target", cpu);
+    return strcmp(state, target) == 0;
+}
+
 /* hwloc leaves out offline CPUs. Keeping the old tree until a stranger appears keeps them in their places. */
 static void follow_topology(struct collector *collector) {
-    struct topology *topology = NULL;
+    CLEANUP(topology_freep) struct topology *topology = NULL;
+    struct cpulist online_after;
     bool stranger = false;
 
-    CPULIST_FOREACH(cpu, &collector->online)
-        stranger |= !topology_has_cpu(collector->epoch->topology, cpu);
-    /* Midway through hotplug this can fail; the next interval tries again. */
-    if (!stranger || topology_load_host(&topology) < 0)
+    CPULIST_FOREACH(cpu, &collector->online) {
+        if (topology_has_cpu(collector->epoch->topology, cpu))
+            continue;
+        if (!has_settled(cpu))
+            return;
+        stranger = true;
+    }
+    /* A tree from midway through hotplug would be wrong for good; the next interval tries again. */
+    if (!stranger || topology_load_host(&topology) < 0 || read_online_cpus(&online_after) < 0 ||
+        memcmp(&online_after, &collector->online, sizeof(online_after)) != 0)
         return;
     topology_free(collector->epoch->topology);
-    collector->epoch->topology = topology;
+    collector->epoch->topology = TAKE(topology);
     collector->epoch->id++;
 }
 

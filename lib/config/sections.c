@@ -17,7 +17,8 @@ static const struct section_schema {
     bool named;
     const char *const *keys; /* NULL when whoever uses the section checks them */
 } schemas[SECTION_KIND_COUNT] = {
-    [SECTION_COLLECT] = { "collect", false, KEYS("interval", "events", "collector", "rows", "threads") },
+    [SECTION_COLLECT] = { "collect", false,
+                          KEYS("interval", "events", "collector", "rows", "threads", "undisturbed") },
     [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description", "unit", "group", "default") },
     [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "good", "bad") },
     [SECTION_SOURCE] = { "source", true, NULL },

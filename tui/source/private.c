@@ -41,7 +41,7 @@ static int spawn(const char **argv, int socket_fd, pid_t *ret_pid) {
 
 static int spawn_with_options(const char *program, const struct options *options, int socket_fd,
                               pid_t *ret_pid) {
-    AUTO_FREE const char **argv = calloc(2 * options->source.events.count + 6, sizeof(*argv));
+    AUTO_FREE const char **argv = calloc(2 * options->source.events.count + 8, sizeof(*argv));
     char interval[32];
     size_t count = 0;
 
@@ -54,6 +54,10 @@ static int spawn_with_options(const char *program, const struct options *options
         snprintf(interval, sizeof(interval), "%" PRIu64 "us", options->interval_ns / NS_PER_US);
         argv[count++] = "--interval";
         argv[count++] = interval;
+    }
+    if (options->source.undisturbed) {
+        argv[count++] = "--undisturbed";
+        argv[count++] = options->source.undisturbed;
     }
     TABLE_FOREACH(struct event_option, event, &options->source.events) {
         argv[count++] = "-e";

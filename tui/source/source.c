@@ -248,6 +248,10 @@ static bool collects_enough(const struct epoch *epoch, const struct options *opt
             return false;
         }
     }
+    if (options->source.undisturbed) {
+        log_notice("--undisturbed does not change the running daemon; starting a private one");
+        return false;
+    }
     if (options->interval_ns && options->interval_ns < epoch->interval_ns) {
         log_notice("the running daemon's interval is %gs; starting a private one",
                    ns_to_seconds(epoch->interval_ns));
