@@ -46,11 +46,13 @@ static int resolve(const struct search *search, const char *name, struct event *
 
     int r = event_resolve_or_offer(search->chooser->sources, name, ret, is_shipped ? NULL : &nearest,
                                    search->why);
+    /* The shipped presets serve all architectures, and all models' rules on which masks combine. */
+    if (is_shipped && (r == -ENOENT || r == -EINVAL)) {
+        event_release(ret);
+        return reason_set(&ret->missing, 0, "this machine's CPUs have no %s", name);
+    }
     if (r != -ENOENT)
         return r;
-    /* libpfm4 has only one architecture's tables, and the shipped presets serve all. */
-    if (is_shipped)
-        return reason_set(&ret->missing, 0, "libpfm4 knows no %s for this machine's CPUs", name);
     presets_offer(search->chooser->config, &nearest);
     return reason_set(search->why, -EINVAL, "unknown event '%s'; nearest: %s", name,
                       suggestions_text(&nearest));
@@ -138,7 +140,7 @@ static int try_preset(struct search *search, const struct config_section *preset
     if (!names)
         return reason_set(search->why, -ENOMEM, "out of memory");
     char *name = spelling_next(&rest);
-    if (!name)
+    if (!entry || !name)
         return config_error(search->why, preset->origin, "[event %s] needs names = EVENT...", preset->name);
     if (search->depth == NESTING_MAX)
         return reason_set(search->why, -EINVAL, "presets name each other more than %d deep", NESTING_MAX);
