@@ -168,7 +168,9 @@ static void note_progress(struct counters *counters, const struct frame *frame, 
     bool is_watched = false;
 
     TABLE_FOREACH(const struct cpu_row, row, &frame->cpus) {
-        if (row->cpu >= counters->cpu_limit || !can_be_revived(counters, counter, row->cpu))
+        /* Opening anew would interrupt a CPU that is to be left alone. */
+        if (row->flags & ROW_STALE || row->cpu >= counters->cpu_limit ||
+            !can_be_revived(counters, counter, row->cpu))
             continue;
         slot_of(counters, counter, row->cpu)->stalled_ns += row->covered_ns;
         is_watched = true;
@@ -176,8 +178,7 @@ static void note_progress(struct counters *counters, const struct frame *frame, 
     if (!is_watched)
         return;
     TABLE_FOREACH(const struct work_row, row, &frame->work)
-        if (row->cpu < counters->cpu_limit &&
-            (row->flags & ROW_STALE || row->counts[counter].missed_ns < row->run_ns))
+        if (row->cpu < counters->cpu_limit && row->counts[counter].missed_ns < row->run_ns)
             slot_of(counters, counter, row->cpu)->stalled_ns = 0;
 }
 

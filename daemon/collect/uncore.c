@@ -205,6 +205,9 @@ int uncore_collect(struct uncore *uncore, const struct topology *topology, const
 
     uncore->online = *online;
     TABLE_FOREACH(struct shared_event, shared, &uncore->events) {
+        /* hwloc drops a level that hotplug has left with one object per parent. */
+        if (shared->is_open && topology_count(topology, shared->level) == 0)
+            shared->level = find_level(shared, topology, online);
         int r = shared->is_open ? read_event(shared, topology, frame) : 0;
         if (r > 0 && !hotplugged)
             continue;

@@ -33,9 +33,17 @@ static int try_encoding(struct encoding *encoding, const struct cpulist *online)
     return -ENODEV;
 }
 
-static void explain(struct event *event, int error) {
+static bool has_core_pmu(const struct cpulist *online) {
+    struct encoding cycles = { .attr = { PERF_TYPE_HARDWARE, sizeof(cycles.attr),
+                                         PERF_COUNT_HW_CPU_CYCLES } };
+    return try_encoding(&cycles, online) >= 0;
+}
+
+static void explain(struct event *event, int error, const struct cpulist *online) {
     const struct encoding *first = table_first(&event->encodings);
     bool is_filtered = first->attr.exclude_user || first->attr.exclude_kernel;
+    bool lacks_counter =
+        (error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV) && event_uses_hardware(event);
 
     if (error == -EACCES || error == -EPERM)
         reason_set(&event->missing, 0,
@@ -44,7 +52,9 @@ static void explain(struct event *event, int error) {
     else if (error == -EINVAL && is_filtered && first->pmu && first->pmu->kind != PMU_CORE)
         reason_set(&event->missing, 0, "%s cannot tell user from kernel mode; leave out the modifier",
                    first->pmu->name);
-    else if ((error == -ENOENT || error == -EOPNOTSUPP || error == -ENODEV) && event_uses_hardware(event))
+    else if (lacks_counter && (event_is_shared(event) || has_core_pmu(online)))
+        reason_set(&event->missing, 0, "this machine's PMU has no event for %s", event->spelling);
+    else if (lacks_counter)
         reason_set(&event->missing, 0,
                    "no hardware counter here counts %s; a virtual machine needs a virtual PMU",
                    event->spelling);
@@ -63,7 +73,7 @@ bool event_probe(struct event *event, const struct cpulist *online) {
         opens |= error >= 0;
     }
     if (!opens)
-        explain(event, error);
+        explain(event, error, online);
     return opens;
 }
 

@@ -130,6 +130,11 @@ static void a_rare_event_is_kept_and_a_silent_default_is_not(void **state) {
     assert_int_equal(sysfs_load(sysfs, "", "r3", cpus("0-15")), 0);
     assert_string_equal(sysfs_event(sysfs, "r3")->missing.text, "");
     assert_string_not_equal(sysfs_event(sysfs, "cache-misses")->missing.text, "");
+
+    kernel.refused_config = 3;
+    assert_string_equal(sysfs_load(sysfs, "", "r3", cpus("0")) < 0 ? ""
+                                                                   : sysfs_event(sysfs, "r3")->missing.text,
+                        "this machine's PMU has no event for r3");
 }
 
 /* The latest opening of an event on a CPU. */
@@ -192,8 +197,8 @@ static void a_group_that_stops_running_is_split_later(void **state) {
         struct work_row *row = sample_work(frame, cpu, sample_task(frame, 2, "task"), "/");
         row->run_ns = NS_PER_S;
         row->counts[0].missed_ns = row->counts[1].missed_ns = cpu == 0 ? NS_PER_S / 2 : NS_PER_S;
-        row->flags = cpu == 2 ? ROW_STALE : 0;
     }
+    ((struct cpu_row *)table_at(&frame->cpus, 2))->flags = ROW_STALE;
     counters_split_stalled(counters, frame, &split);
     assert_memory_equal(&split, cpus("1"), sizeof(split));
     counters_open_cpu(counters, 1, -1);
