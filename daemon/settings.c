@@ -163,6 +163,8 @@ static int read_configuration(struct settings *settings, int argc, char **argv, 
     }
     if (r >= 0 && settings->config->paths.count == 0)
         r = config_read_system(settings->config, why);
+    if (r >= 0)
+        r = plugins_load(settings->config, &settings->plugins, why);
     if (r < 0)
         return r;
     TABLE_FOREACH(const struct config_entry, entry,
@@ -193,5 +195,6 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
 
 void settings_release(struct settings *settings) {
     names_release(&settings->events);
+    plugins_free(settings->plugins);
     config_free(settings->config);
 }

@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 #include "lib/config/config.h"
+#include "lib/plugin/loader.h"
 
 enum collector_choice {
     CHOOSE_AUTO,
@@ -16,6 +17,7 @@ enum collector_choice {
 
 struct settings {
     struct config *config;
+    struct plugins *plugins;
     const char *socket_path;
     int private_fd; /* the socket of the one client that started us, or -1 */
     enum collector_choice collector;

@@ -19,4 +19,5 @@ add_custom_command(
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(topotop-lib STATIC ${sources} topotop.pb-c.c shipped.c)
 target_include_directories(topotop-lib SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(topotop-lib PUBLIC PkgConfig::LIB_DEPENDENCIES ${PFM} m)
+target_link_libraries(topotop-lib PUBLIC PkgConfig::LIB_DEPENDENCIES ${PFM} m ${CMAKE_DL_LIBS})
+install(DIRECTORY include/topotop TYPE INCLUDE)

@@ -7,6 +7,7 @@
 #include "bpf/shared.h"
 #include "daemon/collect/backend.h"
 #include "daemon/collect/uncore.h"
+#include "daemon/sources/sources.h"
 #include "lib/base/file.h"
 #include "lib/base/time.h"
 
@@ -16,6 +17,7 @@ struct collector {
     struct epoch *epoch;
     struct backend *backend;
     struct uncore *uncore;
+    struct sources *sources;
     struct cpulist online;
     uint64_t sequence;
     uint64_t end_ns;
@@ -93,6 +95,9 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     r = event_list_init(&collector->events, settings, "/sys", &collector->online, why);
     if (r >= 0)
         r = start_backend(collector, why);
+    if (r >= 0)
+        r = sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
+                        settings->private_fd < 0, &collector->sources, why);
     if (r < 0)
         return r;
     r = uncore_new(&collector->events, &collector->uncore);
@@ -109,6 +114,7 @@ void collector_free(struct collector *collector) {
         return;
     if (collector->backend)
         collector->backend->free(collector->backend);
+    sources_free(collector->sources);
     uncore_free(collector->uncore);
     event_list_release(&collector->events);
     epoch_free(collector->epoch);
@@ -168,7 +174,8 @@ int collector_collect(struct collector *collector, struct frame *frame) {
     frame->health[HEALTH_DAEMON_CPU_NS] = own_cpu_ns - collector->own_cpu_ns;
     collector->own_cpu_ns = own_cpu_ns;
     collector->end_ns = frame->end_ns;
-    return uncore_collect(collector->uncore, collector->epoch->topology, &collector->online, frame);
+    r = uncore_collect(collector->uncore, collector->epoch->topology, &collector->online, frame);
+    return r < 0 ? r : sources_collect(collector->sources, &collector->online, frame);
 }
 
 const struct epoch *collector_epoch(const struct collector *collector) {

@@ -70,7 +70,8 @@ struct topotop_host {
 /*
  * Functions return a negative number on failure. describe() must not block or need privileges. The others run
  * on a thread of the section's own and may take as long as they like; a failed open() or sample() is tried
- * again. Several sections may use one source at once, so keep what changes in `state`.
+ * again. When the topology changes, the source is closed and opened anew; until then its objects stay valid.
+ * Several sections may use one source at once, so keep what changes in `state`.
  */
 struct topotop_source {
     const char *name;        /* what a section gives as its `type` */
