@@ -1,7 +1,9 @@
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 
+#include "daemon/doctor/inspect.h"
 #include "daemon/serve/server.h"
 
 enum {
@@ -20,17 +22,18 @@ static void raise_descriptor_limit(void) {
 static int run(const struct settings *settings, struct reason *why) {
     CLEANUP(collector_freep) struct collector *collector = NULL;
 
-    raise_descriptor_limit();
     int r = collector_new(settings, &collector, why);
     return r < 0 ? r : server_run(settings, collector, why);
 }
 
 int main(int argc, char **argv) {
-    CLEANUP(settings_release) struct settings settings = { 0 };
+    CLEANUP(settings_release) struct settings settings = { .private_fd = -1 };
     struct reason why = { "" };
 
     (void)signal(SIGPIPE, SIG_IGN);
-    int r = settings_parse(&settings, argc, argv, &why);
+    raise_descriptor_limit();
+    bool inspecting = argc > 1 && strcmp(argv[1], "--inspect") == 0;
+    int r = inspecting ? inspect_run(argv + 2, &why) : settings_parse(&settings, argc, argv, &why);
     if (r > 0)
         r = run(&settings, &why);
     if (r >= 0)

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "lib/base/suggest.h"
+#include "tui/commands/doctor.h"
 #include "tui/commands/stat.h"
 #include "tui/options.h"
 #include "tui/output/output.h"
@@ -18,6 +19,8 @@ struct command {
     const char *usage;
     const char *help;
     unsigned groups;
+    size_t operands_min; /* with OPTIONS_OPERANDS */
+    size_t operands_max;
     /* An exit status, or a negative errno that has been logged. */
     int (*run)(const struct options *options);
 };
@@ -47,6 +50,13 @@ static const struct command commands[] = {
         .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_GROUPING |
                   OPTIONS_METRICS | OPTIONS_OUTPUT,
         .run = stat_run,
+    },
+    {
+        .name = "doctor",
+        .usage = "doctor [OPTION]...",
+        .help = "Say what works on this machine, what does not, and the remedy.",
+        .groups = OPTIONS_DOCTOR | OPTIONS_OUTPUT | OPTIONS_OPERANDS,
+        .run = doctor_run,
     },
 };
 
@@ -89,6 +99,16 @@ static void reserve_standard_fds(void) {
     closep(&fd);
 }
 
+static int check_operands(const struct command *command, const struct options *options) {
+    const char *surplus = options_operand(options, command->operands_max);
+
+    if (surplus)
+        return log_error(ERROR_USAGE, "unexpected argument '%s'; usage: topotop %s", surplus, command->usage);
+    if (options->operands.count < command->operands_min)
+        return log_error(ERROR_USAGE, "an argument is missing; usage: topotop %s", command->usage);
+    return 0;
+}
+
 static int run(int argc, char **argv) {
     CLEANUP(options_release) struct options options = options_empty();
     const struct command *command = &overview;
@@ -101,7 +121,10 @@ static int run(int argc, char **argv) {
         return r;
     if (options.help)
         return print_help(command);
-    return options.version ? print_version() : command->run(&options);
+    if (options.version)
+        return print_version();
+    r = check_operands(command, &options);
+    return r < 0 ? r : command->run(&options);
 }
 
 int main(int argc, char **argv) {

@@ -125,6 +125,12 @@ static int take_output(struct options *options, const char *path) {
     return 0;
 }
 
+static int take_calibrate(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->calibrate = true;
+    return 0;
+}
+
 static int take_help(struct options *options, const char *nothing) {
     (void)nothing;
     options->help = true;
@@ -156,7 +162,8 @@ struct option_spec {
 };
 
 static const struct option_spec specs[] = {
-    { OPTIONS_SOURCE, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket, "use the daemon at this socket" },
+    { OPTIONS_SOURCE | OPTIONS_DOCTOR, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket,
+      "use the daemon at this socket" },
     { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
       "also count these perf events" },
     { OPTIONS_SOURCE, 0, "undisturbed", "CPUS", ARGUMENT_VERBATIM, take_undisturbed,
@@ -176,6 +183,8 @@ static const struct option_spec specs[] = {
       "show these, such as run_s,wait_s,switches" },
     { OPTIONS_OUTPUT, 0, "format", "FORMAT", ARGUMENT_WORD, take_format, "table, json or csv" },
     { OPTIONS_OUTPUT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output, "write to this file" },
+    { OPTIONS_DOCTOR, 0, "calibrate", NULL, ARGUMENT_VERBATIM, take_calibrate,
+      "measure each counter's error and cost per read" },
     { 0, 'h', "help", NULL, ARGUMENT_VERBATIM, take_help, "show this help" },
     { 0, 'V', "version", NULL, ARGUMENT_VERBATIM, take_version, "show the version" },
 };
@@ -256,10 +265,24 @@ static int take_option(struct options *options, unsigned groups, int code, const
     return refuse_option(word, groups);
 }
 
+static int take_operand(struct options *options, const char *word) {
+    return table_extend(&options->operands, &word, 1) < 0 ? log_errno(-ENOMEM, "cannot read the options") : 0;
+}
+
+const char *options_operand(const struct options *options, size_t index) {
+    return index < options->operands.count ? *(const char **)table_at(&options->operands, index) : NULL;
+}
+
 /* `words` are those that are left after the options, with the "--" if there was one. */
 static int take_command(struct options *options, unsigned groups, char **words) {
     if (!words[0])
         return 0;
+    if (groups & OPTIONS_OPERANDS && !(groups & OPTIONS_SPAN)) {
+        int r = 0;
+        while (r >= 0 && *++words)
+            r = take_operand(options, *words);
+        return r;
+    }
     if (!(groups & OPTIONS_SPAN))
         return log_error(ERROR_USAGE, "unexpected argument '%s'; a command such as 'stat' comes first",
                          words[0]);
@@ -291,8 +314,12 @@ int options_parse(struct options *options, unsigned groups, int argc, char **arg
 
     int position = 1;
     optind = 0;
+    /* With this, getopt_long() hands over each operand in its place, as the code 1. */
+    if (groups & OPTIONS_OPERANDS)
+        letters[0] = '-';
     for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1; position = optind) {
-        int r = take_option(options, groups, code, argv[position]);
+        int r =
+            code == 1 ? take_operand(options, optarg) : take_option(options, groups, code, argv[position]);
         if (r < 0 || options->help || options->version)
             return r;
     }
@@ -318,6 +345,7 @@ struct options options_empty(void) {
         .source.events = ARRAY_OF(struct event_option),
         .filter = filter_empty(),
         .metrics = ARRAY_OF(char *),
+        .operands = ARRAY_OF(const char *),
     };
 }
 
@@ -330,5 +358,6 @@ void options_release(struct options *options) {
     TABLE_FOREACH(char *, name, &options->metrics)
         free(*name);
     table_release(&options->metrics);
+    table_release(&options->operands);
     filter_release(&options->filter);
 }

@@ -17,6 +17,8 @@ enum option_group {
     OPTIONS_GROUPING = 1 << 4,
     OPTIONS_METRICS = 1 << 5,
     OPTIONS_OUTPUT = 1 << 6,
+    OPTIONS_OPERANDS = 1 << 7, /* words that are no options, anywhere among them */
+    OPTIONS_DOCTOR = 1 << 8,
 };
 
 /* One -e [ALIAS=]EVENT. */
@@ -57,6 +59,8 @@ struct options {
     struct grouping grouping;
     struct table metrics; /* of char *: the names given to -m, not yet looked up */
     struct output_options output;
+    struct table operands; /* of const char *, as typed */
+    bool calibrate;
     bool help;
     bool version;
 };
@@ -66,4 +70,6 @@ void options_release(struct options *options);
 
 /* Reads the words after argv[0], and borrows them. `groups` is a set of enum option_group. */
 int options_parse(struct options *options, unsigned groups, int argc, char **argv);
+/* NULL past the last one. */
+const char *options_operand(const struct options *options, size_t index);
 void options_print_help(unsigned groups, FILE *stream);

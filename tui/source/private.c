@@ -6,12 +6,15 @@
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "lib/base/time.h"
 
 #define DAEMON_FD 3
+#define DAEMON_EXIT_USAGE 2
 #define QUOTE(number) #number
 #define AS_TEXT(macro) QUOTE(macro)
 
@@ -21,8 +24,14 @@ static int find_program(char out[PATH_MAX]) {
     char self[PATH_MAX] = "";
 
     if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
-        return -errno;
-    return snprintf(out, PATH_MAX, "%s/topotopd", dirname(self)) < PATH_MAX ? 0 : -ENAMETOOLONG;
+        return log_errno(-errno, "cannot locate topotopd through /proc/self/exe");
+    if (snprintf(out, PATH_MAX, "%s/topotopd", dirname(self)) >= PATH_MAX)
+        return log_errno(-ENAMETOOLONG, "cannot locate topotopd");
+    return 0;
+}
+
+static int log_start_error(int error, const char *program) {
+    return log_errno(error, "cannot start %s, which belongs beside topotop", program);
 }
 
 static int spawn(const char **argv, int socket_fd, pid_t *ret_pid) {
@@ -72,7 +81,7 @@ int private_daemon_start(const struct options *options, int *ret_fd, pid_t *ret_
 
     int r = find_program(program);
     if (r < 0)
-        return log_errno(r, "cannot locate topotopd through /proc/self/exe");
+        return r;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
         return log_errno(-errno, "cannot make a socket for topotopd");
     AUTO_CLOSE int ours = ends[0];
@@ -80,7 +89,7 @@ int private_daemon_start(const struct options *options, int *ret_fd, pid_t *ret_
 
     r = spawn_with_options(program, options, theirs, ret_pid);
     if (r < 0)
-        return log_errno(r, "cannot start %s, which belongs beside topotop", program);
+        return log_start_error(r, program);
     *ret_fd = take_fd(&ours);
     return 0;
 }
@@ -95,4 +104,56 @@ void private_daemon_reap(pid_t pid) {
         }
         usleep(2000);
     }
+}
+
+static int spawn_inspector(const char *program, const char *const *words, int output_fd, pid_t *ret_pid) {
+    CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t files = { 0 };
+    size_t count = 0;
+
+    while (words[count])
+        count++;
+    AUTO_FREE const char **argv = calloc(count + 3, sizeof(*argv));
+    if (!argv || posix_spawn_file_actions_init(&files) != 0 ||
+        posix_spawn_file_actions_adddup2(&files, output_fd, STDOUT_FILENO) != 0)
+        return -ENOMEM;
+    argv[0] = program;
+    argv[1] = "--inspect";
+    memcpy(argv + 2, words, count * sizeof(*words));
+    return -posix_spawn(ret_pid, program, &files, NULL, (char *const *)argv, environ);
+}
+
+/* With an exit status, topotopd has said what went wrong. */
+static int await_inspector(pid_t pid) {
+    int status = 0;
+
+    /* Where SIGCHLD is ignored there is no status to get, and the answer has to speak for itself. */
+    (void)waitpid(pid, &status, 0);
+    if (WIFSIGNALED(status))
+        return log_error(-EINTR, "topotopd was ended by a signal: %s", strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) != 0)
+        return WEXITSTATUS(status) == DAEMON_EXIT_USAGE ? ERROR_USAGE : -EIO;
+    return 0;
+}
+
+int private_daemon_ask(const char *const *words, json_t **ret) {
+    char program[PATH_MAX];
+    pid_t pid = 0;
+
+    int r = find_program(program);
+    if (r < 0)
+        return r;
+    AUTO_CLOSE int fd = memfd_create("answer", MFD_CLOEXEC);
+    r = fd < 0 ? -errno : spawn_inspector(program, words, fd, &pid);
+    if (r < 0)
+        return log_start_error(r, program);
+    r = await_inspector(pid);
+    if (r < 0)
+        return r;
+
+    AUTO_FCLOSE FILE *stream = lseek(fd, 0, SEEK_SET) == 0 ? fdopen(take_fd(&fd), "r") : NULL;
+    json_auto_t *records = stream ? json_loadf(stream, 0, NULL) : NULL;
+    if (!json_is_array(records))
+        return log_error(-EBADMSG, "%s gave no answer; use it and topotop from one release", program);
+    *ret = TAKE(records);
+    return 0;
 }
