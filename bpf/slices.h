@@ -173,6 +173,9 @@ __noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, 
 static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *task, __u64 now,
                                      bool just_arrived) {
     struct sched_thread *thread = thread_on_cpu(cpu, task, now);
+    /* No hook sees a dying CPU's last switch. What came after it was time offline, which is nobody's. */
+    if (cpu->hotplugged)
+        cpu->charged_ns = 0;
     bool missed = cpu->charged_ns != 0;
     __u64 skipped = count_skipped(cpu, task);
     __u64 noted = thread && missed ? NOTED_TIME(cpu, task, last_arrival) : 0;

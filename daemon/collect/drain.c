@@ -165,10 +165,12 @@ static int add_cpu(struct frame *frame, const struct cpu_interval *interval, uin
     else if (interval->ending == ENDED_OFFLINE)
         row.end_ns = row.start_ns + run_ns;
     else if (interval->hotplugged)
-        row.flags |= ROW_ESTIMATED; /* its time offline passed for idle */
+        row.flags |= ROW_ESTIMATED; /* some of its time offline can have passed for idle */
     if (interval->ending == ENDED_FROM_AFAR)
         row.flags |= ROW_ESTIMATED | ROW_STALE;
     row.covered_ns = row.end_ns - row.start_ns;
+    if (interval->hotplugged)
+        row.covered_ns = MIN(row.covered_ns, run_ns);
     return row.covered_ns > 0 ? table_extend(&frame->cpus, &row, 1) : 0;
 }
 
