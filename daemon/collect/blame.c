@@ -1,6 +1,7 @@
 #include "daemon/collect/blame.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -9,13 +10,18 @@
 #include "lib/base/time.h"
 
 #define ALL_CPUS UINT64_MAX
+/* In longer frames, more throttling than waiting means that the cgroup slept through it. */
+#define SHORT_FRAME_NS (500 * NS_PER_MS)
 
 /* The waiting in a throttled cgroup's subtree, on one CPU or on all. */
 struct queue {
     name_ref cgroup;
     uint64_t cpu;
     uint64_t wait_ns;
+    double throttled_ns; /* for ALL_CPUS, with the arrears */
 };
+
+#define QUEUE(of_cgroup, on_cpu) ((struct queue){ .cgroup = (of_cgroup), .cpu = (on_cpu) })
 
 struct completion {
     struct frame *frame;
@@ -25,6 +31,15 @@ struct completion {
     struct table queues;
     struct table blame;
 };
+
+struct arrears arrears_empty(void) {
+    return (struct arrears){ names_empty(), ARRAY_OF(double) };
+}
+
+void arrears_release(struct arrears *arrears) {
+    names_release(&arrears->cgroups);
+    table_release(&arrears->ns);
+}
 
 static void completion_release(struct completion *completion) {
     table_release(&completion->queues);
@@ -76,14 +91,13 @@ static int measure_queues(struct completion *completion) {
         (void)snprintf(path, sizeof(path), "%s", frame_name(completion->frame, row->cgroup));
         for (const struct reading_row *reading;
              row->wait_ns && (reading = next_throttled(completion, path));) {
-            struct queue *queue =
-                table_upsert(&completion->queues, &(struct queue){ reading->cgroup, row->cpu, 0 });
+            struct queue *queue = table_upsert(&completion->queues, &QUEUE(reading->cgroup, row->cpu));
             if (!queue)
                 return -ENOMEM;
             /* A queue is throttled as a whole, so its longest waiter tells more than their number. */
             uint64_t growth = saturating_sub(row->wait_ns, queue->wait_ns);
             queue->wait_ns += growth;
-            queue = table_upsert(&completion->queues, &(struct queue){ reading->cgroup, ALL_CPUS, 0 });
+            queue = table_upsert(&completion->queues, &QUEUE(reading->cgroup, ALL_CPUS));
             if (!queue)
                 return -ENOMEM;
             queue->wait_ns += growth;
@@ -92,23 +106,52 @@ static int measure_queues(struct completion *completion) {
     return 0;
 }
 
-/* The kernel sums throttled time over CPUs. Each gets a share by how long the cgroup waited there. */
-static double throttled_ns(struct completion *completion, const struct blame_row *victim) {
-    char path[PATH_MAX];
-    double ns = 0;
+static int budget_queues(struct completion *completion, struct arrears *before, struct arrears *after) {
+    struct frame *frame = completion->frame;
 
+    TABLE_FOREACH(const struct reading_row, reading, &frame->readings) {
+        if (reading->series != completion->throttling)
+            continue;
+        const char *path = frame_name(frame, reading->cgroup);
+        uint64_t number = 0;
+        double booked_ns = reading->sum * (double)NS_PER_S;
+        double owed_ns = 0;
+        if (before && names_find(&before->cgroups, path, &number))
+            owed_ns = *(double *)table_at(&before->ns, number - 1);
+
+        struct queue *all = table_upsert(&completion->queues, &QUEUE(reading->cgroup, ALL_CPUS));
+        if (!all)
+            return -ENOMEM;
+        all->throttled_ns = booked_ns + owed_ns;
+        /* Never more than one booking, or a cgroup that sleeps would save up excuses. */
+        double left_ns = MIN(all->throttled_ns - (double)all->wait_ns, booked_ns > 0 ? booked_ns : owed_ns);
+        if (left_ns > 0 && reading->covered_ns < SHORT_FRAME_NS &&
+            (names_add(&after->cgroups, path, &number) < 0 || table_extend(&after->ns, &left_ns, 1) < 0))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/*
+ * The kernel sums throttled time over CPUs. Each gets a share by how long the cgroup waited there. Returns
+ * false when no quota has held the victim back of late.
+ */
+static bool find_throttled_ns(struct completion *completion, const struct blame_row *victim, double *ret) {
+    char path[PATH_MAX];
+    bool found = false;
+
+    *ret = 0;
     if (completion->queues.count == 0)
-        return 0;
+        return false;
     (void)snprintf(path, sizeof(path), "%s", frame_name(completion->frame, victim->cgroup));
     for (const struct reading_row *reading; (reading = next_throttled(completion, path));) {
-        const struct queue *here =
-            table_find(&completion->queues, &(struct queue){ reading->cgroup, victim->cpu, 0 });
-        const struct queue *all =
-            table_find(&completion->queues, &(struct queue){ reading->cgroup, ALL_CPUS, 0 });
+        const struct queue *here = table_find(&completion->queues, &QUEUE(reading->cgroup, victim->cpu));
+        const struct queue *all = table_find(&completion->queues, &QUEUE(reading->cgroup, ALL_CPUS));
         if (here && all)
-            ns += reading->sum * (double)NS_PER_S * (double)here->wait_ns / (double)all->wait_ns;
+            *ret += all->throttled_ns * (double)here->wait_ns / (double)all->wait_ns;
+        found = true;
     }
-    return ns;
+    return found;
 }
 
 static bool is_idle(const struct frame *frame, const struct blame_row *row) {
@@ -117,18 +160,18 @@ static bool is_idle(const struct frame *frame, const struct blame_row *row) {
 
 /* Waiting on an idle CPU is the surest sign of throttling, so that goes first; the rest, in proportion. */
 static int excuse_throttling(struct completion *completion, struct blame_row *rows, size_t count) {
-    double throttled = throttled_ns(completion, rows);
+    double throttled = 0;
     double idle = 0;
     double busy = 0;
     uint64_t excused_ns = 0;
 
-    if (throttled == 0)
+    if (!find_throttled_ns(completion, rows, &throttled))
         return 0;
     for (size_t i = 0; i < count; i++)
         *(is_idle(completion->frame, &rows[i]) ? &idle : &busy) += (double)rows[i].wait_ns;
     for (size_t i = 0; i < count; i++) {
         double share = is_idle(completion->frame, &rows[i]) ? throttled / idle : (throttled - idle) / busy;
-        uint64_t ns = (uint64_t)(MIN(MAX(share, 0), 1) * (double)rows[i].wait_ns);
+        uint64_t ns = (uint64_t)(fmin(fmax(share, 0), 1) * (double)rows[i].wait_ns);
         rows[i].wait_ns -= ns;
         rows[i].flags |= ROW_ESTIMATED;
         excused_ns += ns;
@@ -168,7 +211,8 @@ static int by_victim_then_largest(const void *first, const void *second, void *u
     return order != 0 ? order : (a->wait_ns < b->wait_ns) - (a->wait_ns > b->wait_ns);
 }
 
-int complete_blame(struct frame *frame) {
+int complete_blame(struct frame *frame, struct arrears *arrears) {
+    CLEANUP(arrears_release) struct arrears left = arrears_empty();
     CLEANUP(completion_release)
     struct completion completion = {
         .frame = frame,
@@ -180,8 +224,13 @@ int complete_blame(struct frame *frame) {
         frame_add_nobody(frame, THREAD_QUOTA, &completion.quota) < 0 || add_unattributed(&completion) < 0)
         return -ENOMEM;
     if (names_find(&frame->names, THROTTLING_SERIES, &completion.throttling) &&
-        measure_queues(&completion) < 0)
+        (measure_queues(&completion) < 0 || budget_queues(&completion, arrears, &left) < 0))
         return -ENOMEM;
+    if (arrears) {
+        arrears_release(arrears);
+        *arrears = left;
+        left = arrears_empty();
+    }
 
     table_sort(&frame->blame, by_victim_then_largest, NULL);
     struct blame_row *rows = table_first(&frame->blame);

@@ -26,6 +26,7 @@ struct bpf_backend {
     struct cgroups *cgroups;
     struct ring_buffer *cgroup_events;
     struct isolation isolation;
+    struct arrears arrears;
 };
 
 static int on_cgroup_event(void *cgroups, void *data, size_t size) {
@@ -124,7 +125,7 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
         r = scale_counts(frame);
     if (r >= 0)
         r = cgroups_finish_frame(bpf->cgroups, frame);
-    return r < 0 ? r : complete_blame(frame);
+    return r < 0 ? r : complete_blame(frame, &bpf->arrears);
 }
 
 static int start_job(struct backend *backend, pid_t pid, uint32_t job) {
@@ -145,6 +146,7 @@ static void bpf_backend_free(struct backend *backend) {
 
     ring_buffer__free(bpf->cgroup_events);
     cgroups_free(bpf->cgroups);
+    arrears_release(&bpf->arrears);
     flusher_release(&bpf->flusher);
     programs_free(bpf->programs);
     counters_free(bpf->counters);
@@ -171,6 +173,7 @@ static int describe(const struct bpf_backend *bpf, const struct event_list *even
 static int start_collecting(struct bpf_backend *bpf, const struct cpulist *online) {
     CLEANUP(frame_freep) struct frame *discarded = NULL;
 
+    bpf->arrears = arrears_empty();
     if (flusher_init(&bpf->flusher, bpf->programs) < 0 || cgroups_new(&bpf->cgroups) < 0 ||
         frame_new(&discarded) < 0)
         return -ENOMEM;

@@ -12,6 +12,9 @@
 #define REMEMBER_REMOVED_NS (3 * NS_PER_S)
 /* Throttling shows as waiting, so a cgroup that waited less than this is not asked whether it has a quota. */
 #define SUSPICIOUS_WAIT_NS (500 * NS_PER_US)
+/* The longest that cpu.max allows. Throttling is booked at a period's end, maybe when its tasks are asleep.
+ */
+#define QUOTA_PERIOD_MAX_NS NS_PER_S
 
 struct cgroup {
     uint64_t id;
@@ -19,6 +22,8 @@ struct cgroup {
     char *path;
     uint64_t removed_ns; /* 0 while it exists */
     uint64_t throttled_us;
+    uint64_t throttled_at_ns; /* when throttled_us was last seen to grow */
+    uint64_t active_ns;       /* with a quota: the end of the last frame that had its tasks */
     bool has_quota;
     uint64_t named_in; /* the round in which `name` was set */
     name_ref name;
@@ -30,7 +35,8 @@ struct cgroups {
     bool has_cpu_controller;
     uint64_t round;
     struct table all;
-    struct table named; /* the ids of those in this round's frame */
+    struct table named;   /* the ids of those in this round's frame */
+    struct table limited; /* the ids of those with a quota that were active of late */
     size_t removed_count;
     uint64_t ancestry[PATH_MAX / 2]; /* during a scan, the id last seen at each depth */
 };
@@ -43,6 +49,7 @@ int cgroups_new(struct cgroups **ret) {
     cgroups->round = 1;
     cgroups->all = TABLE_OF(struct cgroup, parent);
     cgroups->named = ARRAY_OF(uint64_t);
+    cgroups->limited = ARRAY_OF(uint64_t);
     if (cgroupfs_mount_point(cgroups->mount_point) >= 0)
         (void)file_read(controllers, sizeof(controllers), "%s/cgroup.controllers", cgroups->mount_point);
     for (char *rest = controllers, *name; (name = strsep(&rest, " "));)
@@ -58,6 +65,7 @@ void cgroups_free(struct cgroups *cgroups) {
         free(cgroup->path);
     table_release(&cgroups->all);
     table_release(&cgroups->named);
+    table_release(&cgroups->limited);
     free(cgroups);
 }
 
@@ -154,6 +162,7 @@ static int read_throttling(struct cgroups *cgroups, struct cgroup *cgroup, struc
     char quota[64];
     uint64_t total_us = 0;
 
+    cgroup->checked_in = cgroups->round;
     /* cpu.stat makes the kernel gather from all CPUs; cpu.max is cheap. */
     bool had_quota = cgroup->has_quota;
     cgroup->has_quota =
@@ -163,7 +172,13 @@ static int read_throttling(struct cgroups *cgroups, struct cgroup *cgroup, struc
         return 0;
     uint64_t delta_us = saturating_sub(total_us, cgroup->throttled_us);
     cgroup->throttled_us = total_us;
-    if (delta_us == 0)
+    if (frame->start_ns < cgroup->active_ns + QUOTA_PERIOD_MAX_NS &&
+        table_extend(&cgroups->limited, &cgroup->id, 1) < 0)
+        return -ENOMEM;
+    if (delta_us > 0)
+        cgroup->throttled_at_ns = frame->end_ns;
+    /* A reading of 0 says that it may be throttled right now, with the booking still to come. */
+    if (frame->end_ns >= cgroup->throttled_at_ns + QUOTA_PERIOD_MAX_NS)
         return 0;
 
     if (names_add(&frame->names, THROTTLING_SERIES, &key.series) < 0 ||
@@ -178,6 +193,8 @@ static int read_throttling(struct cgroups *cgroups, struct cgroup *cgroup, struc
 }
 
 static int add_throttling(struct cgroups *cgroups, struct frame *frame) {
+    CLEANUP(table_release) struct table limited = cgroups->limited;
+    cgroups->limited = ARRAY_OF(uint64_t);
     AUTO_FREE uint64_t *wait_ns = calloc(names_count(&frame->names), sizeof(*wait_ns));
     if (!wait_ns)
         return -ENOMEM;
@@ -191,10 +208,16 @@ static int add_throttling(struct cgroups *cgroups, struct frame *frame) {
             if (cgroup->checked_in == cgroups->round || cgroup->removed_ns ||
                 !(suspicious || cgroup->has_quota))
                 continue;
-            cgroup->checked_in = cgroups->round;
+            cgroup->active_ns = frame->end_ns;
             if (read_throttling(cgroups, cgroup, frame) < 0)
                 return -ENOMEM;
         }
+    }
+    TABLE_FOREACH(const uint64_t, id, &limited) {
+        struct cgroup *cgroup = table_find(&cgroups->all, id);
+        if (cgroup && cgroup->checked_in != cgroups->round && !cgroup->removed_ns &&
+            read_throttling(cgroups, cgroup, frame) < 0)
+            return -ENOMEM;
     }
     return 0;
 }

@@ -256,7 +256,7 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
         r = r < 0 ? r : settle_job(proc, job);
     if (r >= 0)
         r = add_cpus(proc, idle_ns);
-    return r < 0 ? r : complete_blame(frame);
+    return r < 0 ? r : complete_blame(frame, NULL);
 }
 
 static int start_job(struct backend *backend, pid_t pid, uint32_t id) {

@@ -64,7 +64,7 @@ static void small_culprits_merge_and_the_rest_is_unattributed(void **state) {
     sample_work(frame, 0, sample_task(frame, 2, "victim"), "/v")->wait_ns = 100 * NS_PER_MS;
     for (uint64_t i = 1; i <= CULPRITS_PER_VICTIM + 2; i++)
         blame(frame, sample_task(frame, 10 + 6 * i, "hog"), "/h", i);
-    assert_int_equal(complete_blame(frame), 0);
+    assert_int_equal(complete_blame(frame, NULL), 0);
     assert_near(value_of(epoch, frame, "culprit-process", "(other)", "wait_s").number, 0.003);
     assert_near(value_of(epoch, frame, "culprit-cgroup", "/h", "wait_s").number, 0.055);
     assert_near(value_of(epoch, frame, "culprit-cgroup", "(unattributed)", "wait_s").number, 0.045);
@@ -80,11 +80,36 @@ static void an_ancestors_throttling_is_nobodys_fault(void **state) {
     sample_work(frame, 0, sample_task(frame, 2, "victim"), "/v/leaf")->wait_ns = 800 * NS_PER_MS;
     blame(frame, sample_nobody(frame, THREAD_IDLE), "", 200);
     blame(frame, sample_task(frame, 4, "hog"), "/h", 600);
-    assert_int_equal(complete_blame(frame), 0);
+    assert_int_equal(complete_blame(frame, NULL), 0);
     assert_float_equal(value_of(epoch, frame, "culprit-cgroup", "/h", "wait_s").number, 0.1, 1e-6);
     assert_int_equal(value_of(epoch, frame, "culprit-cgroup", "/h", "wait_s").quality, QUALITY_ESTIMATED);
     assert_float_equal(value_of(epoch, frame, "culprit-cgroup", "null", "wait_s").number, 0.7, 1e-6);
     assert_float_equal(value_of(epoch, frame, "cgroup", "/v/leaf", "wait_throttled_s").number, 0.7, 1e-6);
+}
+
+/* Periods of 100 ms in frames of 20 ms: one frame's wait is the hog's doing, and three are the quota's. */
+static void throttling_that_is_booked_late_is_made_up_for(void **state) {
+    CLEANUP(arrears_release) struct arrears arrears = arrears_empty();
+    double hog_s = 0;
+
+    (void)state;
+    for (unsigned i = 0; i < 50; i++) {
+        EMPTY_FRAME;
+        struct reading_row throttled = { sample_name(frame, THROTTLING_SERIES),
+                                         .cgroup = sample_name(frame, "/v"), .sum = i % 5 == 0 ? 0.06 : 0,
+                                         .covered_ns = 20 * NS_PER_MS };
+        uint64_t wait_ms = i % 5 < 2 ? 10 : 20;
+        assert_int_equal(table_extend(&frame->readings, &throttled, 1), 0);
+        sample_work(frame, 0, sample_task(frame, 2, "victim"), "/v")->wait_ns = wait_ms * NS_PER_MS;
+        blame(frame, sample_task(frame, 4, "hog"), "/h", wait_ms);
+        assert_int_equal(complete_blame(frame, &arrears), 0);
+        if (i % 5 == 4) {
+            assert_int_equal(value_of(epoch, frame, "culprit-cgroup", "/h", "wait_s").quality,
+                             QUALITY_ESTIMATED);
+        }
+        hog_s += (double)wait_ms / 1000 - value_of(epoch, frame, "cgroup", "/v", "wait_throttled_s").number;
+    }
+    assert_float_equal(hog_s, 0.2, 1e-6);
 }
 
 int main(void) {
@@ -93,6 +118,7 @@ int main(void) {
         cmocka_unit_test(a_counter_that_never_ran_makes_no_spike),
         cmocka_unit_test(small_culprits_merge_and_the_rest_is_unattributed),
         cmocka_unit_test(an_ancestors_throttling_is_nobodys_fault),
+        cmocka_unit_test(throttling_that_is_booked_late_is_made_up_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
