@@ -25,6 +25,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("kernel", mark.args[0].kernels)
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """A script that changes its machine for good runs after the others."""
+    items.sort(key=lambda item: any(mark.kwargs["last"] for mark in item.iter_markers("scenario")))
+
+
 @pytest.fixture(scope="session")
 def boots(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Boots]:
     """Starts the guests that the selected tests need, as many at once as there are CPUs."""

@@ -34,9 +34,9 @@ class Machine:
     kernels: tuple[str, ...] = KERNELS
 
 
-def scenario(machine: Machine, script: str) -> pytest.MarkDecorator:
+def scenario(machine: Machine, script: str, last: bool = False) -> pytest.MarkDecorator:
     """For a test that takes the `guest` fixture. Tests with the same script share one run of it."""
-    return pytest.mark.scenario(machine, textwrap.dedent(script))
+    return pytest.mark.scenario(machine, textwrap.dedent(script), last=last)
 
 
 class Outcome:

@@ -15,6 +15,7 @@ machine's files are at /host, and on x86 also at /; what the guest writes to the
   SOCKETS, CORES, THREADS
               the CPUs: 2, 2, 2 on x86 and 1, 1, 1 on arm64
   NODES       each NUMA node as CPUS:MEGABYTES, such as "0-3:512 4-7:0 :256"; by default one a socket
+  PLUGGED     how many CPUs are there at first; QEMU's monitor, to add the rest, is the guest's /dev/ttyS1
   CPU         QEMU's CPU model
   ICOUNT      an instruction takes 2^ICOUNT ns of the guest's time; off for this machine's clock
   APPEND      more for the kernel's command line
@@ -68,7 +69,8 @@ add_nodes() {
         qemu+=(-numa "$option")
         number=$((number + 1)) megabytes=$((megabytes + ${node#*:}))
     done
-    qemu+=(-m "${megabytes}M" -smp "$((SOCKETS * size)),sockets=$SOCKETS,cores=$CORES,threads=$THREADS")
+    qemu+=(-m "${megabytes}M" -smp "${PLUGGED:-$((SOCKETS * size))},sockets=$SOCKETS,cores=$CORES,threads=$THREADS")
+    qemu[-1]+=,maxcpus=$((SOCKETS * size))
 }
 
 make_initrd() {
@@ -91,12 +93,14 @@ mkdir "$work/io" "$work/share"
 printf '%s\n' "$2" >"$work/io/command"
 touch "$work/io/output" "${CONSOLE:=$work/console}"
 [[ $ICOUNT == off ]] || qemu+=(-icount "shift=$ICOUNT,sleep=off")
+[[ -z ${PLUGGED:-} ]] || qemu+=(-chardev "socket,id=monitor,path=$work/monitor,server=on,wait=off" -mon monitor
+    -chardev "socket,id=port,path=$work/monitor" -device "isa-serial,chardev=port,index=1")
 read -ra extra <<<"${QEMU_ARGS:-}"
 
 timeout --foreground -k 5 "${TIMEOUT:-300}" "${qemu[@]}" -accel tcg,thread=single \
     -nodefaults -nic none -display none -no-reboot -serial "file:$CONSOLE" \
     -kernel "$kernel/boot/vmlinuz-$release" -initrd "$work/initrd.cpio" \
-    -append "console=$terminal quiet panic=-1 mitigations=off cryptomgr.notests ${APPEND:-}" \
+    -append "console=$terminal quiet panic=-1 mitigations=off cryptomgr.notests tsc=reliable ${APPEND:-}" \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -virtfs "local,path=$work/io,mount_tag=io,security_model=none" \
     -virtfs "local,path=${SHARE:-$work/share},mount_tag=share,security_model=none" \

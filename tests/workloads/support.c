@@ -42,10 +42,17 @@ double clock_seconds(clockid_t clock) {
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* An emulator then turns to its other CPUs, which would otherwise stand still for its whole time slice. */
+static void pause_cpu(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
 void spin_for(clockid_t clock, double seconds) {
     double end = clock_seconds(clock) + seconds;
     while (clock_seconds(clock) < end)
-        continue;
+        pause_cpu();
 }
 
 static int read_wait_seconds(double *ret) {

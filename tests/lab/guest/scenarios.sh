@@ -24,6 +24,7 @@ for script in /share/*.sh; do
     echo $? >status
     kill -KILL -$! 2>/dev/null
     remove_cgroups
+    echo "$name: $(cut -d " " -f 1 /proc/uptime) s after boot"
     dmesg >kernel.log
     mkdir "/share/$name.part"
     find . -maxdepth 1 -type f -exec cp {} "/share/$name.part" \;

@@ -33,13 +33,21 @@ daemon_listens() {
     [ -S "$TOPOTOP_SOCKET" ]
 }
 
-# watch NAME OPTION...: `topotop stat` into NAME.json, for the rest of the scenario. Give it -i.
+# watch NAME OPTION...: `topotop stat` into NAME.json, until stop_watches. Give it -i.
 # Returns once it is measuring.
 watch() {
     local name="$1"
     shift
     topotop stat --format json -d 1h "$@" >"$name.json" &
+    watches="${watches:-} $!"
     await test -s "$name.json"
+}
+
+# Without the short last report that SIGTERM would bring.
+stop_watches() {
+    # shellcheck disable=SC2086 # a list of pids
+    kill -KILL $watches
+    watches=
 }
 
 has_lines() {
@@ -55,4 +63,29 @@ await_reports() {
 catch_up() {
     local name
     for name; do await_reports "$name" 2; done
+}
+
+# set_online 0|1 CPU...
+set_online() {
+    local state="$1" cpu
+    shift
+    for cpu; do echo "$state" >"/sys/devices/system/cpu/cpu$cpu/online"; done
+}
+
+# tell_qemu COMMAND...: on a machine with PLUGGED. The empty line ends what the terminal had echoed.
+tell_qemu() {
+    exec 5<>/dev/ttyS1
+    stty raw -echo <&5
+    printf '\n%s\n' "$*" >&5
+}
+
+# await_gate PID: until a workload with --gate stands still, before or after its work.
+await_gate() {
+    await grep -q '^State:.T' "/proc/$1/status"
+}
+
+# count_moves NAME COUNT FROM TO: a thread goes back and forth, and NAME.json has its migrations.
+count_moves() {
+    taskset -c "$3" topotop stat --format json -o "$1.json" -m migrations,migrations_llc,migrations_numa \
+        -- workload hop "$2" "$4" "$3"
 }

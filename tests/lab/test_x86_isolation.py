@@ -1,0 +1,86 @@
+"""Isolated CPUs are measured without being interrupted. On this machine they are CPUs 1 and 3."""
+
+from harness import rows, total
+from lab import scenario
+from machines import ODD
+
+ISOLATED = (1, 3)
+INTERVALS = 12
+
+SPINNERS = scenario(ODD, f"""
+    start_daemon
+    grep Cpus_allowed_list /proc/$daemon/status >affinity
+    taskset -pc 0,2 $$
+    measure() {{
+        watch $1 -i 1 --by pu -m busy,run_s,idle_s,unattributed_s,available_s,page-faults $2
+        grep CAL: /proc/interrupts >$1.before
+        for _ in $(seq {INTERVALS // 2}); do topotop stat -d 10ms >/dev/null; done
+        grep CAL: /proc/interrupts >$1.after
+        catch_up $1
+        stop_watches
+    }}
+    for cpu in 1 3; do
+        workload --gate --cpu $cpu spin 600 &
+        await_gate $!
+        kill -CONT $!
+    done
+    measure default
+    kill $daemon
+    wait $daemon
+    start_daemon --undisturbed none
+    measure asked
+""")
+
+SHARING = scenario(ODD, """
+    taskset -pc 0,2 $$
+    start_daemon
+    watch threads -i 1 --cpu 1 --by cgroup -m run_s,wait_s
+    in_cgroup hog chrt -f 1 workload --cpu 1 spin 4 &
+    hog=$!
+    await grep -q '^Cpus_allowed_list:.1$' /proc/$hog/status
+    in_cgroup starved workload --cpu 1 spin 600 &
+    wait $hog
+    catch_up threads
+    awk '$1 == "usage_usec" { print $2 }' /sys/fs/cgroup/hog/cpu.stat >hog_us
+""")
+
+
+def calls(guest, name, cpu):
+    """The function-call interrupts that a CPU took, which is how flushes and counter reads reach it."""
+    before, after = (int(guest.text(f"{name}.{when}").split()[1 + cpu]) for when in ("before", "after"))
+    return after - before
+
+
+@SPINNERS
+def test_a_spinner_on_an_isolated_cpu_is_busy_in_every_interval(guest):
+    reports = guest.reports("default")
+    assert len(reports) >= 3
+    for cpu in ISOLATED:
+        for row in rows(reports, pu=cpu):
+            assert 0.99 < row["values"]["busy"] <= 1.0001
+            assert row["quality"]["busy"] == "estimated"
+            assert row["quality"]["page-faults"] == "stale"
+    assert not any(row.get("quality") for row in rows(reports, pu=2))
+
+
+@SPINNERS
+def test_isolated_cpus_get_no_interrupts(guest):
+    assert [calls(guest, "default", cpu) for cpu in ISOLATED] == [0, 0]
+    assert guest.text("affinity").split()[1].startswith("0,2,4")
+
+
+@SPINNERS
+def test_isolated_cpus_are_measured_exactly_when_asked(guest):
+    for cpu in ISOLATED:
+        assert calls(guest, "asked", cpu) >= INTERVALS
+        for row in rows(guest.reports("asked"), pu=cpu):
+            assert row["values"]["busy"] > 0.99
+            assert not row.get("quality")
+
+
+@SHARING
+def test_an_open_slice_is_credited_once_and_an_open_wait_as_it_goes(guest):
+    reports = guest.reports("threads")
+    assert abs(total(reports, "run_s", cgroup="/hog") - guest.number("hog_us") / 1e6) < 0.5
+    waits = [total(report, "wait_s", cgroup="/starved") / report["seconds"] for report in reports]
+    assert sum(0.7 < share < 1.3 for share in waits) >= 2
