@@ -184,7 +184,7 @@ SEC("tp_btf/cpuhp_exit")
 int BPF_PROG(on_hotplug, unsigned int number) {
     struct sched_cpu *cpu = element(&cpus, number);
     if (cpu)
-        cpu->hotplugged = 1;
+        cpu->hotplugged = SCHED_HOTPLUGGED;
     return 0;
 }
 

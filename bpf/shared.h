@@ -151,6 +151,10 @@ struct sched_reading {
 #define SCHED_BOUNDARY_RESTART 2ULL /* the CPU was offline, so nothing ran before its next event */
 #define SCHED_BOUNDARY_BITS 3ULL
 
+/* Values of sched_cpu.hotplugged, besides 0. */
+#define SCHED_HOTPLUGGED 1U
+#define SCHED_REOPENING 2U /* written by the daemon alone */
+
 struct sched_cpu {
     __u64 boundary; /* one word, so that the daemon can switch sides without interrupting the CPU */
     __u64 boundary_seen;

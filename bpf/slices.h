@@ -174,7 +174,7 @@ static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *
                                      bool just_arrived) {
     struct sched_thread *thread = thread_on_cpu(cpu, task, now);
     /* No hook sees a dying CPU's last switch. What came after it was time offline, which is nobody's. */
-    if (cpu->hotplugged)
+    if (cpu->hotplugged == SCHED_HOTPLUGGED)
         cpu->charged_ns = 0;
     bool missed = cpu->charged_ns != 0;
     __u64 skipped = count_skipped(cpu, task);

@@ -13,11 +13,6 @@
 #include "daemon/collect/isolation.h"
 #include "daemon/collect/scaling.h"
 
-/* A value of sched_cpu.hotplugged that the hook never writes. */
-enum {
-    REOPENING = 2
-};
-
 struct bpf_backend {
     struct backend backend;
     struct counters *counters;
@@ -58,7 +53,7 @@ static void revive_counters(struct bpf_backend *bpf, const struct frame *frame) 
     counters_split_stalled(bpf->counters, frame, &split);
     for (unsigned cpu = 0; cpu < bpf->programs->sizes.cpu_limit; cpu++) {
         struct sched_cpu *shared = mapped_at(&bpf->programs->cpus, cpu);
-        uint32_t reopening = REOPENING;
+        uint32_t reopening = SCHED_REOPENING;
         if (!bpf->flusher.cpus[cpu].hotplugged && !cpulist_has(&split, cpu))
             continue;
         __atomic_store_n(&shared->hotplugged, reopening, __ATOMIC_SEQ_CST);

@@ -10,7 +10,7 @@ from machines import ODD, TWO_SOCKETS
 METRICS = "run_s,idle_s,unattributed_s,available_s,wait_s,page-faults"
 
 GOING_AND_COMING = scenario(TWO_SOCKETS, f"""
-    start_daemon -i 1min
+    start_daemon -i 1min # so that only the clients end intervals
     resources() {{
         echo $(ls /proc/$daemon/fd | wc -l) $(awk '$1 == "RssAnon:" {{ print $2 }}' /proc/$daemon/status)
     }}
@@ -103,8 +103,10 @@ def test_hotplug_makes_no_spike(guest):
             values = row["values"]
             assert_close(values["run_s"] + values["idle_s"] + values["unattributed_s"], values["available_s"],
                          0.005)
-            assert values["available_s"] < report["seconds"] + 0.5
             assert (values["page-faults"] or 0) < 100_000
+    for cpu in range(8):
+        online = [report for report in guest.reports("cpus") if not is_offline(rows(report, pu=cpu)[0])]
+        assert total(online, "available_s", pu=cpu) < sum(report["seconds"] for report in online) + 0.5
     # A wait whose end was missed would go on for ever.
     last = guest.reports("cpus")[-1]
     assert all(row["values"]["wait_s"] < 0.9 * last["seconds"] for row in rows(last))

@@ -22,7 +22,7 @@ PINNED_AND_MOVED = scenario(TWO_SOCKETS, """
 ODD_NODES = scenario(ODD, """
     start_daemon
     taskset -c 4 topotop stat --format json -o job.json --by numa -m run_s -- workload burn 0.2
-    topotop stat --format json -o numa.json -d 0.3 --by numa -m available_s
+    topotop stat --format json -o numa.json -d 1.5 --by numa -m available_s
     topotop stat --format json -o pu.json -d 0.3 --by pu -m run_s
     count_moves across-caches 20 0 2
     count_moves into-node-without-memory 20 2 4

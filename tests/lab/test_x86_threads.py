@@ -12,7 +12,8 @@ REUSED_PIDS = scenario(TWO_SOCKETS, """
     echo 300 >/proc/sys/kernel/ns_last_pid
     echo 310 >/proc/sys/kernel/pid_max
     trap 'echo 32768 >/proc/sys/kernel/pid_max' EXIT
-    topotop stat --format json -o threads.json --by thread -m page-faults -- workload threads 30 0.001 >threads
+    topotop stat --format json -o threads.json --by thread -m page-faults \\
+        -- workload threads 30 0.001 >threads
     topotop stat --format json -o processes.json --by process -m page-faults \\
         -- workload forks 30 /run/bin/workload touch 300 >processes
 """)

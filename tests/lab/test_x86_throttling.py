@@ -4,7 +4,7 @@ from harness import assert_close, rows, total
 from lab import scenario
 from machines import TWO_SOCKETS
 
-# The quota is on the victim's parent, as a pod's is. Frames are shorter than its period, which is the hard case.
+# The quota is on the victim's parent, as a pod's is. Frames shorter than its period are the hard case.
 THROTTLED = scenario(TWO_SOCKETS, """
     start_daemon -i 50ms
     measure() {
@@ -36,7 +36,8 @@ def throttled_s(guest, name):
 def test_throttled_time_is_what_the_kernel_booked(guest):
     for name in "alone", "crowded":
         assert throttled_s(guest, name) > 1
-        assert_close(total(guest.reports(name), "throttled_s", cgroup=f"/{name}"), throttled_s(guest, name), 0.01)
+        measured = total(guest.reports(name), "throttled_s", cgroup=f"/{name}")
+        assert_close(measured, throttled_s(guest, name), 0.01)
 
 
 @THROTTLED
