@@ -68,7 +68,8 @@ static int parse_undisturbed(const char *text, struct settings *settings, struct
     settings->undisturbed = (struct cpulist){ 0 };
     settings->undisturbed_given = strcasecmp(text, "auto") != 0;
     if (!settings->undisturbed_given || strcasecmp(text, "none") == 0 ||
-        (*text && cpulist_parse(&settings->undisturbed, text) >= 0))
+        (cpulist_parse(&settings->undisturbed, text) >= 0 &&
+         cpulist_next(&settings->undisturbed, 0) < CPUS_MAX))
         return 1;
     return reason_set(why, -EINVAL, "--undisturbed takes auto, none or CPUs such as 2-7,12, not '%s'", text);
 }

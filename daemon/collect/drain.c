@@ -181,7 +181,9 @@ static int drain_work(struct drain *drain, struct cpu_interval *interval) {
 
     for (uint32_t i = 0; i < side->used[SCHED_WORK]; i++) {
         const struct sched_work *row = (void *)programs_row(drain->programs, SCHED_WORK, interval->side, i);
-        if (drain_work_row(drain, row, from_afar ? ROW_STALE : 0) < 0)
+        /* A waiter that this CPU pulled over has a row here, for its wait on the other. */
+        bool is_stale = from_afar && row->link.key.detail == interval->side / 2;
+        if (drain_work_row(drain, row, is_stale ? ROW_STALE : 0) < 0)
             return -ENOMEM;
         run_ns += row->run_ns;
         if (side->open_since_ns && i == side->open_row)

@@ -42,14 +42,14 @@ SHARING = scenario(ODD, """
     catch_up threads
     awk '$1 == "usage_usec" { print $2 }' /sys/fs/cgroup/hog/cpu.stat >hog_us
 
-    set_online 0 1
-    topotop stat --format json -o gone.json -d 0.1 --cpu 1 -m busy
-    set_online 1 1
-    workload --gate --cpu 1 spin 600 &
+    set_online 0 3
+    topotop stat --format json -o gone.json -d 0.1 --cpu 3 -m busy
+    set_online 1 3
+    workload --gate --cpu 3 spin 600 &
     await_gate $!
     kill -CONT $!
     topotop stat -d 0.1
-    topotop stat --format json -o back.json -d 0.3 --cpu 1 -m busy
+    topotop stat --format json -o back.json -d 0.3 --cpu 3 -m busy
 
     if [ -e /sys/fs/cgroup/cpuset.cpus.isolated ]; then
         echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control

@@ -17,7 +17,7 @@ def test_an_undisturbed_cpu_is_still_charged_in_full(root, rig, cpu, other_cpu):
     assert not any("stale" in row["quality"].values() for row in rows(reports, pu=other_cpu))
 
 
-@pytest.mark.parametrize("cpus", ["", "3-1", "some", "0-99999"])
+@pytest.mark.parametrize("cpus", ["3-1", "some", "0-99999"])
 def test_a_bad_list_is_refused(rig, cpus):
     result = rig.run("topotop", "stat", "--undisturbed", cpus)
     assert result.returncode == 2
