@@ -33,10 +33,14 @@ PRINTF_LIKE(3, 4) static int host_fail(struct topotop_host *host, const char *ke
 
 static const char *keep(struct instance *instance, const char *text) {
     char **slot = table_append(&instance->strings, 1);
-    if (slot && (*slot = strdup(text ? text : "")))
+    if (slot && (*slot = strdup(text)))
         return *slot;
     host_fail(&instance->host, NULL, "out of memory");
     return "";
+}
+
+static const char *keep_or_empty(struct instance *instance, const char *text) {
+    return keep(instance, text ? text : "");
 }
 
 static const char *host_setting(struct topotop_host *host, const char *key) {
@@ -67,10 +71,10 @@ static int host_declare(struct topotop_host *host, const struct topotop_metric *
         return host_fail(host, NULL, "only describe() may declare metrics");
     if (instance->metrics.count == INSTANCE_METRICS_MAX)
         return host_fail(host, NULL, "more than the limit of %d metrics", INSTANCE_METRICS_MAX);
-    metric.declared.name = keep(instance, declared->name);
-    metric.declared.level = keep(instance, declared->level);
-    metric.declared.unit = keep(instance, declared->unit);
-    metric.declared.description = keep(instance, declared->description);
+    metric.declared.name = keep_or_empty(instance, declared->name);
+    metric.declared.level = keep_or_empty(instance, declared->level);
+    metric.declared.unit = keep_or_empty(instance, declared->unit);
+    metric.declared.description = keep_or_empty(instance, declared->description);
     if (!plugin_name_is_valid(metric.declared.name))
         return host_fail(host, NULL,
                          "'%s' is no name for a metric: use a letter, then letters, digits, _ and -",

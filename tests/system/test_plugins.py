@@ -22,10 +22,11 @@ def prefix(bin_dir):
     with tempfile.TemporaryDirectory(prefix="topotop-") as directory:
         os.chmod(directory, 0o755)
         subprocess.run(["cmake", "--install", bin_dir.parent, "--prefix", directory], check=True)
-        for name, *arguments in (("load", "examples/load_plugin.c"), ("clock", "tests/plugins/clock_plugin.c"),
+        for name, *arguments in (("load", "examples/load_plugin.c"),
+                                 ("clock", "tests/plugins/clock_plugin.c"),
                                  ("future", "tests/plugins/clock_plugin.c", "-DVERSION=99")):
-            subprocess.run(["cc", "-shared", "-fPIC", f"-I{directory}/include", "-o", f"{directory}/{name}.so",
-                            *arguments], cwd=SOURCE, check=True, umask=0o022)
+            subprocess.run(["cc", "-shared", "-fPIC", f"-I{directory}/include", *arguments,
+                            "-o", f"{directory}/{name}.so"], cwd=SOURCE, check=True, umask=0o022)
         yield Path(directory)
 
 
@@ -68,8 +69,9 @@ def test_the_example_function_computes(prefix):
 
     class Plugin(ctypes.Structure):
         """The layout of version 1, which plugins that are already built rely on."""
-        _fields_ = [("version", ctypes.c_uint), ("sources", ctypes.c_void_p), ("source_count", ctypes.c_size_t),
-                    ("functions", ctypes.POINTER(Function)), ("function_count", ctypes.c_size_t)]
+        _fields_ = [("version", ctypes.c_uint), ("sources", ctypes.c_void_p),
+                    ("source_count", ctypes.c_size_t), ("functions", ctypes.POINTER(Function)),
+                    ("function_count", ctypes.c_size_t)]
 
     plugin = Plugin.in_dll(ctypes.CDLL(str(prefix / "load.so")), "topotop_plugin")
     assert (plugin.version, plugin.function_count, plugin.functions[0].name) == (1, 1, b"spread")
@@ -142,7 +144,8 @@ def test_a_hang_delays_neither_start_nor_exit(rig, prefix, configure, call):
 def refusal(rig, configure, path):
     configure(f"[plugin p]\n\npath = {path}\n")
     result = rig.run("topotopd", "--socket", rig.directory / "refused.sock")
-    assert result.returncode == 2 and "topotopd.conf:3: cannot load the plugin p" in result.stderr, result.stderr
+    assert result.returncode == 2, result.stderr
+    assert "topotopd.conf:3: cannot load the plugin p" in result.stderr
     return result.stderr
 
 

@@ -19,7 +19,8 @@ def kernel_totals():
     if nodes:
         totals["numa_hits"] = sum(int(re.search(r"numa_hit (\d+)", text)[1]) for text in nodes)
     try:
-        totals["pressure_cpu_s"] = int(re.search(r"total=(\d+)", Path("/proc/pressure/cpu").read_text())[1]) / 1e6
+        pressure = Path("/proc/pressure/cpu").read_text()
+        totals["pressure_cpu_s"] = int(re.search(r"total=(\d+)", pressure)[1]) / 1e6
     except OSError:
         pass
     return totals
@@ -59,7 +60,7 @@ def test_node_memory_is_the_kernels(rig):
     truth = {int(path.parent.name[4:]): 1024 * int(re.search(r"MemTotal: +(\d+)", path.read_text())[1])
              for path in nodes}
     report = rig.stat("--by", "numa", "-m", "mem_total_bytes", "-d", "300ms")
-    assert {row["key"]["numa"]: row["values"]["mem_total_bytes"] for row in rows(report)} == pytest.approx(truth)
+    assert {node: total(report, "mem_total_bytes", numa=node) for node in truth} == pytest.approx(truth)
 
 
 def test_a_number_in_each_cgroups_file(rig, cgroup):
@@ -71,7 +72,8 @@ def test_a_number_in_each_cgroups_file(rig, cgroup):
     daemon = rig.daemon("--config", config)
     report = rig.stat("--socket", daemon.socket, "--by", "cgroup", "-m", "children", "-d", "200ms")
     assert total(report, "children", cgroup=cgroup.path) == pytest.approx(2)
-    assert all(row["values"]["children"] is None for row in rows(report) if row["key"]["cgroup"] != cgroup.path)
+    assert [row["key"]["cgroup"] for row in rows(report) if row["values"]["children"] is not None] == [
+        cgroup.path]
 
 
 def test_a_failure_is_not_counted_and_logged_once(rig):
@@ -84,4 +86,5 @@ def test_a_failure_is_not_counted_and_logged_once(rig):
     assert daemon.stderr.read_text().count("queue: No such file") == 1
 
     (rig.directory / "queue").write_text("7\n")
-    assert total(rig.stat("--socket", daemon.socket, "-m", "queue", "-d", "200ms"), "queue") == pytest.approx(7)
+    report = rig.stat("--socket", daemon.socket, "-m", "queue", "-d", "200ms")
+    assert total(report, "queue") == pytest.approx(7)

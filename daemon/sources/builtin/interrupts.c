@@ -30,7 +30,7 @@ static int describe(struct topotop_host *host) {
 
 /* The state is the objects by CPU number. */
 static int open_source(struct topotop_host *host, void **state) {
-    const struct topotop_object **cpus = calloc(CPUS_MAX, sizeof(*cpus));
+    const struct topotop_object **cpus = calloc(CPUS_MAX, sizeof(void *));
     if (!cpus)
         return host->fail(host, NULL, "out of memory");
     OBJECT_FOREACH(cpu, host, 0)
