@@ -5,6 +5,7 @@
 
 #include "lib/base/suggest.h"
 #include "tui/commands/doctor.h"
+#include "tui/commands/list.h"
 #include "tui/commands/stat.h"
 #include "tui/options.h"
 #include "tui/output/output.h"
@@ -50,6 +51,15 @@ static const struct command commands[] = {
         .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_GROUPING |
                   OPTIONS_METRICS | OPTIONS_OUTPUT,
         .run = stat_run,
+    },
+    {
+        .name = "list",
+        .usage = "list events [PATTERN] [OPTION]...",
+        .help = "List the events that this machine knows, and whether each opens.",
+        .groups = OPTIONS_OUTPUT | OPTIONS_OPERANDS,
+        .operands_min = 1,
+        .operands_max = 2,
+        .run = list_run,
     },
     {
         .name = "doctor",

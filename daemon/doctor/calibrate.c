@@ -56,7 +56,7 @@ static bool find_median_run(const struct subject *subject, int fd, struct run *r
     size_t count = 0;
 
     for (int i = 0; i < RUNS; i++) {
-        struct trial_reading reading;
+        struct event_reading reading;
         uint64_t caused = 0;
         if (trial_measure(fd, subject->cause, &caused, &reading) < 0 || reading.running_ns == 0)
             continue;

@@ -59,10 +59,10 @@ static bool all_settled(struct table *groups) {
     bool settled = true;
 
     TABLE_FOREACH(struct cpu_group, group, groups) {
-        struct trial_reading reading;
+        struct event_reading reading;
         if (group->ran || group->size == 0)
             continue;
-        group->ran = trial_read(group->fds[0], &reading) >= 0 && reading.running_ns > 0;
+        group->ran = event_read(group->fds[0], &reading) && reading.running_ns > 0;
         settled &= group->ran;
     }
     return settled;

@@ -1,6 +1,5 @@
 /* Whether perf events open, whether there is a PMU that counts, and how much of it is free. */
 #include <errno.h>
-#include <glob.h>
 #include <string.h>
 
 #include "daemon/doctor/capacity.h"
@@ -8,8 +7,6 @@
 #include "daemon/doctor/trial.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/file.h"
-
-#define PMU_DIRECTORY "/sys/bus/event_source/devices/"
 
 static bool check_access(struct findings *findings, int cpu) {
     struct trial_event clock = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK };
@@ -36,18 +33,15 @@ static bool check_access(struct findings *findings, int cpu) {
     return false;
 }
 
-/* A core PMU is named "cpu", or else lists its CPUs. */
 static void name_core_pmus(char *out, size_t size) {
-    CLEANUP(globfree) glob_t found = { 0 };
+    CLEANUP(pmus_release) struct table pmus = ARRAY_OF(struct pmu);
     size_t used = 0;
 
     *out = '\0';
-    (void)glob(PMU_DIRECTORY "{cpu/type,*/cpus}", GLOB_BRACE, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc && used < size; i++) {
-        const char *name = found.gl_pathv[i] + strlen(PMU_DIRECTORY);
-        used +=
-            (size_t)snprintf(out + used, size - used, "%s%.*s", i ? ", " : "", (int)strcspn(name, "/"), name);
-    }
+    (void)pmus_load("/sys", &pmus);
+    TABLE_FOREACH(const struct pmu, pmu, &pmus)
+        if (pmu->kind == PMU_CORE && used < size)
+            used += (size_t)snprintf(out + used, size - used, "%s%s", used ? ", " : "", pmu->name);
 }
 
 /* It counts its own thread in user mode, which takes the fewest privileges. Returns whether there is a PMU.
@@ -58,7 +52,7 @@ static bool check_pmu(struct findings *findings, int cpu) {
         "choose an instance type that has one";
     struct trial_event event = { PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, .user_only = true };
     AUTO_CLOSE int fd = trial_open(event, 0, cpu, -1);
-    struct trial_reading reading = { 0 };
+    struct event_reading reading = { 0 };
     uint64_t caused = 0;
     char names[256];
 
@@ -86,23 +80,14 @@ static bool check_pmu(struct findings *findings, int cpu) {
     return r >= 0 || *names;
 }
 
-static int measure_undisturbing(struct capacity *ret) {
-    struct cpulist cpus = { 0 };
-    struct cpulist isolated = { 0 };
-
-    int r = cpulist_read(&cpus, "/sys/devices/system/cpu/online");
-    (void)cpulist_read(&isolated, "/sys/devices/system/cpu/isolated");
-    (void)cpulist_read(&isolated, "/sys/devices/system/cpu/nohz_full");
-    CPULIST_FOREACH(cpu, &isolated)
-        cpulist_remove(&cpus, cpu);
-    return r < 0 ? r : capacity_measure(&cpus, ret);
-}
-
 static void check_capacity(struct findings *findings) {
+    struct cpulist cpus;
     struct capacity capacity;
     struct reason free_counters;
 
-    int r = measure_undisturbing(&capacity);
+    int r = trial_cpus(&cpus);
+    if (r >= 0)
+        r = capacity_measure(&cpus, &capacity);
     if (r < 0) {
         findings_add(findings, "counters", CHECK_UNKNOWN, NULL, "cannot try them: %s", strerror(-r));
         return;

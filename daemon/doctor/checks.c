@@ -9,9 +9,8 @@
 #include <sys/utsname.h>
 
 #include "daemon/collect/cgroups.h"
+#include "daemon/collect/isolation.h"
 #include "lib/base/cgroupfs.h"
-#include "lib/base/file.h"
-#include "lib/base/text.h"
 
 /* The kernel gives its initial namespaces fixed inode numbers. */
 #define HOST_CGROUP_NAMESPACE 0xeffffffbU
@@ -92,26 +91,23 @@ static void check_namespaces(struct findings *findings) {
                  cgroups ? "in a cgroup namespace: cgroups outside it may have no names" : "");
 }
 
-/* An empty nohz_full reads "(null)" on some kernels. */
-static const char *read_cpu_list(const char *name, char *out, size_t size) {
-    if (file_read(out, size, "/sys/devices/system/cpu/%s", name) < 0)
-        return NULL;
-    const char *list = text_trim(out);
-    return *list >= '0' && *list <= '9' ? list : NULL;
-}
-
 static void check_isolation(struct findings *findings) {
-    char buffers[2][4096];
-    const char *isolated = read_cpu_list("isolated", buffers[0], sizeof(buffers[0]));
-    const char *tickless = read_cpu_list("nohz_full", buffers[1], sizeof(buffers[1]));
+    struct isolation isolation;
+    unsigned count = 0;
 
-    if (!isolated && !tickless)
+    isolation_init(&isolation, &(struct settings){ 0 });
+    struct cpulist isolated = isolation_cpus(&isolation);
+    CPULIST_FOREACH(cpu, &isolated)
+        count++;
+    if (count == 0)
         findings_add(findings, "isolated-cpus", CHECK_OK, NULL, "none");
     else
-        findings_add(findings, "isolated-cpus", CHECK_LIMITED, NULL,
-                     "isolated: %s; nohz_full: %s. They get no interrupts, so their times are estimated and "
-                     "their counters stale",
-                     isolated ? isolated : "none", tickless ? tickless : "none");
+        findings_add(
+            findings, "isolated-cpus", CHECK_LIMITED,
+            "to interrupt them all the same: topotopd --undisturbed none",
+            "%u, the first being CPU %u; they get no interrupts, so their times are estimated and their "
+            "counters stale",
+            count, cpulist_next(&isolated, 0));
 }
 
 int checks_run(json_t *records, struct reason *why) {

@@ -5,7 +5,7 @@
 
 #include "daemon/doctor/calibrate.h"
 #include "daemon/doctor/checks.h"
-#include "lib/base/cleanup.h"
+#include "daemon/doctor/event_listing.h"
 
 static int answer(char **words, json_t *records, struct reason *why) {
     const char *subject = words[0] ? words[0] : "";
@@ -14,6 +14,8 @@ static int answer(char **words, json_t *records, struct reason *why) {
         return checks_run(records, why);
     if (strcmp(subject, "calibration") == 0)
         return calibrate_run(records, why);
+    if (strcmp(subject, "events") == 0)
+        return event_listing_run(words[1], records, why);
     return reason_set(why, -EINVAL, "cannot inspect '%s'; use topotop and topotopd from one release",
                       subject);
 }

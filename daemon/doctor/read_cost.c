@@ -51,9 +51,9 @@ double read_cost_by_syscall(int fd) {
 
     for (int batch = 0; batch < BATCHES; batch++) {
         uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-        struct trial_reading reading;
+        struct event_reading reading;
         for (int i = 0; i < READS_PER_BATCH; i++)
-            if (trial_read(fd, &reading) < 0)
+            if (!event_read(fd, &reading))
                 return NAN;
         least_ns = fmin(least_ns, (double)(clock_ns(CLOCK_MONOTONIC) - start_ns));
     }

@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "daemon/collect/isolation.h"
 #include "lib/base/cleanup.h"
 #include "lib/base/cpulist.h"
 #include "lib/base/time.h"
@@ -24,21 +24,27 @@ int trial_open(struct trial_event event, pid_t pid, int cpu, int leader) {
         .size = sizeof(attr),
         .type = event.type,
         .config = event.config,
-        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
         .disabled = leader < 0,
         .exclude_kernel = event.user_only,
         .exclude_hv = event.user_only,
     };
-    int fd = (int)syscall(SYS_perf_event_open, &attr, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    return event_open(&attr, pid, cpu, leader);
 }
 
 int trial_enable(int leader) {
     return ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
 }
 
-int trial_read(int fd, struct trial_reading *ret) {
-    return read(fd, ret, sizeof(*ret)) == sizeof(*ret) ? 0 : -EIO;
+int trial_cpus(struct cpulist *ret) {
+    struct isolation isolation;
+
+    isolation_init(&isolation, &(struct settings){ 0 });
+    struct cpulist undisturbed = isolation_cpus(&isolation);
+    *ret = (struct cpulist){ 0 };
+    int r = cpulist_read(ret, "/sys/devices/system/cpu/online");
+    CPULIST_FOREACH(cpu, &undisturbed)
+        cpulist_remove(ret, cpu);
+    return r;
 }
 
 int trial_stay_on_cpu(void) {
@@ -101,16 +107,16 @@ uint64_t cause_switches(void) {
     return own_switches() - before;
 }
 
-int trial_measure(int fd, uint64_t (*cause)(void), uint64_t *ret_caused, struct trial_reading *ret) {
-    struct trial_reading before;
-    struct trial_reading after;
+int trial_measure(int fd, uint64_t (*cause)(void), uint64_t *ret_caused, struct event_reading *ret) {
+    struct event_reading before;
+    struct event_reading after;
 
-    if (trial_enable(fd) < 0 || trial_read(fd, &before) < 0)
+    if (trial_enable(fd) < 0 || !event_read(fd, &before))
         return -EIO;
     *ret_caused = cause();
-    if (trial_read(fd, &after) < 0)
+    if (!event_read(fd, &after))
         return -EIO;
-    *ret = (struct trial_reading){ saturating_sub(after.value, before.value),
+    *ret = (struct event_reading){ saturating_sub(after.value, before.value),
                                    saturating_sub(after.enabled_ns, before.enabled_ns),
                                    saturating_sub(after.running_ns, before.running_ns) };
     return 0;

@@ -1,10 +1,11 @@
 /* Counters opened only to see how they behave, and code that makes them count a known amount. */
 #pragma once
 
-#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+#include "daemon/events/event.h"
 
 struct trial_event {
     uint32_t type;
@@ -12,16 +13,12 @@ struct trial_event {
     bool user_only;
 };
 
-struct trial_reading {
-    uint64_t value;
-    uint64_t enabled_ns;
-    uint64_t running_ns;
-};
-
 /* A descriptor, or a negative errno. A leader is never pinned, and starts disabled. */
 int trial_open(struct trial_event event, pid_t pid, int cpu, int leader);
 int trial_enable(int leader);
-int trial_read(int fd, struct trial_reading *ret);
+
+/* The online CPUs, less those that topotopd leaves undisturbed. It also moves this thread off those. */
+int trial_cpus(struct cpulist *ret);
 
 /* Binds this thread to the CPU that it is on, and returns that. On a hybrid CPU this settles the PMU. */
 int trial_stay_on_cpu(void);
@@ -34,4 +31,4 @@ uint64_t cause_page_faults(void);
 uint64_t cause_switches(void);
 
 /* Runs `cause` between two readings, and gives their difference. */
-int trial_measure(int fd, uint64_t (*cause)(void), uint64_t *ret_caused, struct trial_reading *ret);
+int trial_measure(int fd, uint64_t (*cause)(void), uint64_t *ret_caused, struct event_reading *ret);

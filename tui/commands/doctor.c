@@ -59,23 +59,12 @@ static int add_daemon_check(json_t *checks, const struct options *options) {
                                                    "remedy", verdict.remedy));
 }
 
-/* A table has no room for two columns of prose. */
-static int put_remedies_below(json_t *checks) {
-    for (size_t i = json_array_size(checks); i-- > 0;) {
-        const char *remedy = json_string_value(json_object_get(json_array_get(checks, i), "remedy"));
-        if (remedy &&
-            json_array_insert_new(checks, i + 1, json_pack("{ss+}", "finding", "remedy: ", remedy)) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
 static int report_checks(const struct options *options) {
     static const struct record_field fields[] = {
         { .name = "check" },
         { .name = "status" },
         { .name = "finding" },
-        { "remedy", .not_in_table = true },
+        { "remedy", .place = PLACE_BELOW },
         { 0 },
     };
     json_auto_t *checks = NULL;
@@ -83,8 +72,7 @@ static int report_checks(const struct options *options) {
     int r = private_daemon_ask((const char *[]){ "checks", NULL }, &checks);
     if (r < 0)
         return r;
-    if (add_daemon_check(checks, options) < 0 ||
-        (options->output.format == FORMAT_TABLE && put_remedies_below(checks) < 0))
+    if (add_daemon_check(checks, options) < 0)
         return log_errno(-ENOMEM, "cannot list the checks");
     return records_write(checks, "checks", fields, &options->output);
 }
@@ -92,7 +80,7 @@ static int report_checks(const struct options *options) {
 static int report_calibration(const struct options *options) {
     static const struct record_field fields[] = {
         { .name = "event" },
-        { "cpu", .kind = FIELD_NUMBER, .not_in_table = true },
+        { "cpu", .kind = FIELD_NUMBER, .place = PLACE_NOWHERE },
         { .name = "status" },
         { "expected", .kind = FIELD_NUMBER },
         { "counted", .kind = FIELD_NUMBER },

@@ -56,7 +56,7 @@ static const char *cell_text(const json_t *record, const struct record_field *fi
     if (json_is_boolean(value))
         return json_is_true(value) ? "yes" : "no";
     if (!json_is_number(value))
-        return value ? "-" : "";
+        return field->kind == FIELD_TEXT ? "" : "-";
     if (field->kind == FIELD_SIGNED_SHARE)
         snprintf(buffer, VALUE_TEXT_SIZE, "%+.3f%%", 100 * json_number_value(value));
     else
@@ -77,9 +77,14 @@ static size_t last_column_width(const struct listing *listing, const struct reco
         size_t width = strlen(field->name);
         for (size_t i = 0; i < json_array_size(listing->records); i++)
             width = MAX(width, strlen(cell_text(json_array_get(listing->records, i), field, buffer)));
-        used += field->not_in_table ? 0 : width + COLUMN_GAP;
+        used += field->place == PLACE_COLUMN ? width + COLUMN_GAP : 0;
     }
     return terminal.ws_col >= used + WRAP_WIDTH_MIN ? terminal.ws_col - used : 0;
+}
+
+static void skip_to_last_column(struct grid *grid) {
+    for (size_t i = 1; i < grid->columns; i++)
+        grid_add(grid, ALIGN_LEFT, "");
 }
 
 static void add_wrapped(struct grid *grid, const char *text, size_t width) {
@@ -90,8 +95,7 @@ static void add_wrapped(struct grid *grid, const char *text, size_t width) {
             break;
         snprintf(line, sizeof(line), "%.*s", (int)(gap - text), text);
         grid_add(grid, ALIGN_LEFT, line);
-        for (size_t i = 1; i < grid->columns; i++)
-            grid_add(grid, ALIGN_LEFT, "");
+        skip_to_last_column(grid);
         text = gap + 1;
     }
     grid_add(grid, ALIGN_LEFT, text);
@@ -102,7 +106,7 @@ static void add_row(struct grid *grid, const struct record_field *field, const j
     char buffer[VALUE_TEXT_SIZE];
 
     for (size_t column = 0; field->name; field++) {
-        if (field->not_in_table)
+        if (field->place != PLACE_COLUMN)
             continue;
         const char *text = record ? cell_text(record, field, buffer) : field->name;
         if (++column == grid->columns && field->kind == FIELD_TEXT)
@@ -112,20 +116,35 @@ static void add_row(struct grid *grid, const struct record_field *field, const j
     }
 }
 
+static void add_lines_below(struct grid *grid, const struct record_field *field, const json_t *record,
+                            size_t width) {
+    for (; field->name; field++) {
+        const char *text = json_string_value(json_object_get(record, field->name));
+        char line[KEY_TEXT_SIZE];
+        if (field->place != PLACE_BELOW || !text)
+            continue;
+        snprintf(line, sizeof(line), "%s: %s", field->name, text);
+        skip_to_last_column(grid);
+        add_wrapped(grid, line, width);
+    }
+}
+
 static int print_table(const struct listing *listing, FILE *stream) {
     const struct record_field *last = listing->fields;
     size_t columns = 0;
 
     for (const struct record_field *field = listing->fields; field->name; field++) {
-        columns += !field->not_in_table;
-        last = field->not_in_table ? last : field;
+        columns += field->place == PLACE_COLUMN;
+        last = field->place == PLACE_COLUMN ? field : last;
     }
     CLEANUP(grid_release) struct grid grid = grid_empty(columns);
     size_t width = last_column_width(listing, last, stream);
 
     add_row(&grid, listing->fields, NULL, width);
-    for (size_t i = 0; i < json_array_size(listing->records); i++)
+    for (size_t i = 0; i < json_array_size(listing->records); i++) {
         add_row(&grid, listing->fields, json_array_get(listing->records, i), width);
+        add_lines_below(&grid, listing->fields, json_array_get(listing->records, i), width);
+    }
     return grid_print(&grid, stream);
 }
 

@@ -1,0 +1,7 @@
+/* topotop list events: the names that this machine knows, and whether each opens. */
+#pragma once
+
+#include "daemon/doctor/findings.h"
+
+/* Appends a record for each event that `pattern` matches, or for all when it is NULL. */
+int event_listing_run(const char *pattern, json_t *records, struct reason *why);

@@ -1,0 +1,42 @@
+#include "tui/commands/list_events.h"
+
+#include "lib/base/log.h"
+#include "tui/output/records.h"
+#include "tui/source/private.h"
+
+/* A table has one column for both `opens` and `tried`. */
+static int mark_untried(json_t *events) {
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        json_t *event = json_array_get(events, i);
+        const char *guess = json_is_true(json_object_get(event, "opens")) ? "likely" : "unlikely";
+        if (json_is_false(json_object_get(event, "tried")) &&
+            json_object_set_new(event, "opens", json_string(guess)) < 0)
+            return log_errno(-ENOMEM, "cannot list the events");
+    }
+    return 0;
+}
+
+int list_events(const struct options *options, const char *pattern) {
+    /* In the whole list, a few reasons would be repeated hundreds of times. */
+    enum field_place details = pattern ? PLACE_BELOW : PLACE_NOWHERE;
+    const struct record_field fields[] = {
+        { .name = "name" },
+        { .name = "origin" },
+        { .name = "opens" },
+        { "tried", .place = PLACE_NOWHERE },
+        { .name = "description" },
+        { "aliases", .place = details },
+        { "reason", .place = details },
+        { 0 },
+    };
+    json_auto_t *events = NULL;
+
+    int r = private_daemon_ask((const char *[]){ "events", pattern, NULL }, &events);
+    if (r >= 0 && options->output.format == FORMAT_TABLE)
+        r = mark_untried(events);
+    if (r < 0)
+        return r;
+    if (pattern && json_array_size(events) == 0)
+        log_notice("no event matches '%s'", pattern);
+    return records_write(events, "events", fields, &options->output);
+}
