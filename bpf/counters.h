@@ -1,29 +1,45 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
-/* Charging the perf counters' progress to a slice. */
+/*
+ * Charging the perf counters' progress to a slice.
+ *
+ * Some kernels refuse the helper that reads a counter with its times. There each counter has a software clock
+ * in its group, which runs only while the counter does, and each CPU has a free clock that always runs.
+ */
 #pragma once
 
 #include "bpf/tables.h"
 
 #define ERRNO_MAX 4095
 
-static __always_inline bool read_counter(__u64 index, bool timed, struct sched_reading *reading) {
-    if (timed)
-        return bpf_perf_event_read_value(&counters, index, (void *)reading, sizeof(*reading)) == 0;
-    reading->value = bpf_perf_event_read(&counters, index);
-    return reading->value < (__u64)-ERRNO_MAX;
+static __always_inline bool read_plain(const struct sched_cpu *cpu, __u64 row, __u64 *ret) {
+    *ret = bpf_perf_event_read(&counters, row * cpu_limit + cpu->number);
+    return *ret < (__u64)-ERRNO_MAX;
 }
 
-/* Returns false when the counter gave no reading. */
-__noinline int charge_counter(struct sched_cpu *cpu, struct sched_count *count, __u64 counter,
-                              __u64 slice_ns) {
+static __always_inline __u64 read_free_clock(const struct sched_cpu *cpu) {
+    __u64 ns = 0;
+    return clocked_counters && read_plain(cpu, SCHED_FREE_CLOCK_ROW((__u64)counter_count), &ns) ? ns : 0;
+}
+
+/* Returns false when the counter gave no reading. `elapsed_ns` is by the free clock. */
+__noinline int charge_counter(struct sched_cpu *cpu, struct sched_count *count, __u64 counter, __u64 slice_ns,
+                              __u64 elapsed_ns) {
     if (!cpu || !count || counter >= SCHED_COUNTERS_MAX)
         return false;
-    /* The first test lets the verifier drop the helper on kernels that refuse it. */
+    /* The first tests let the verifier drop what is not in use, and with that a helper that it refuses. */
     bool timed = timed_counters != 0 && (timed_counters >> counter & 1);
+    bool clocked = clocked_counters != 0 && (clocked_counters >> counter & 1);
     struct sched_reading *before = &cpu->baselines[counter];
     struct sched_reading now = { 0 };
 
-    if (!read_counter(counter * cpu_limit + cpu->number, timed, &now)) {
+    bool is_read = timed ? bpf_perf_event_read_value(&counters, counter * cpu_limit + cpu->number,
+                                                     (void *)&now, sizeof(now)) == 0
+                         : read_plain(cpu, counter, &now.value);
+    if (is_read && clocked) {
+        is_read = read_plain(cpu, SCHED_GROUP_CLOCK_ROW(counter_count, counter), &now.running_ns);
+        now.enabled_ns = before->enabled_ns + elapsed_ns;
+    }
+    if (!is_read) {
         count->missed_ns += slice_ns;
         return false;
     }
@@ -32,7 +48,7 @@ __noinline int charge_counter(struct sched_cpu *cpu, struct sched_count *count, 
     __s64 missed = (__s64)(now.enabled_ns - before->enabled_ns) - running;
     *before = now;
 
-    if (!(cpu->baselines_valid >> counter & 1) || delta < 0 || (timed && running <= 0)) {
+    if (!(cpu->baselines_valid >> counter & 1) || delta < 0 || ((timed || clocked) && running <= 0)) {
         count->missed_ns += slice_ns;
         return true;
     }
@@ -49,14 +65,18 @@ __noinline int charge_counters(struct sched_cpu *cpu, __u32 row, __u64 slice_ns)
     if (!charged)
         return 0;
 
+    /* From after the last reads to before these, so that a counter that ran throughout shows no gap. */
+    __u64 clock_ns = read_free_clock(cpu);
+    __u64 elapsed_ns = clock_ns && cpu->free_clock_ns ? clock_ns - cpu->free_clock_ns : slice_ns;
     __u64 valid = 0;
     for (__u32 i = 0; i < counter_count && i < SCHED_COUNTERS_MAX; i++) {
         if (cpu->hotplugged) {
             charged->counts[i].missed_ns += slice_ns;
             continue;
         }
-        valid |= (__u64)(charge_counter(cpu, &charged->counts[i], i, slice_ns) & 1) << i;
+        valid |= (__u64)(charge_counter(cpu, &charged->counts[i], i, slice_ns, elapsed_ns) & 1) << i;
     }
+    cpu->free_clock_ns = read_free_clock(cpu);
     if (cpu->baselines_valid & ~valid && !cpu->hotplugged)
         active_side(cpu)->counter_errors++;
     cpu->baselines_valid = valid;

@@ -25,7 +25,8 @@ const volatile __u32 table_rows[SCHED_TABLES] = { 0 };
 const volatile __u32 tally_start[SCHED_TABLES] = { 0 }; /* within one side's tallies */
 const volatile __u32 tallies_per_side = 0;
 const volatile __u32 counter_count = 0;
-const volatile __u32 timed_counters = 0; /* bit n: read counter n with its enabled and running times */
+const volatile __u32 timed_counters = 0;   /* bit n: read counter n with its enabled and running times */
+const volatile __u32 clocked_counters = 0; /* bit n: take those times from clocks instead; see counters.h */
 /* The daemon's pid namespace, unless it is the initial one. */
 const volatile __u64 pid_namespace_device = 0;
 const volatile __u64 pid_namespace_inode = 0;
@@ -68,7 +69,7 @@ struct {
     __type(value, __u32);
 } pending_jobs SEC(".maps");
 
-/* At counter * cpu_limit + CPU. */
+/* At row * cpu_limit + CPU: a row for each counter, then those of the clocks. */
 struct {
     __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
     __uint(key_size, sizeof(__u32));

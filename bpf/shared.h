@@ -146,6 +146,10 @@ struct sched_reading {
     __u64 running_ns;
 };
 
+/* The rows of the counters' map that follow the `count` counters, where clocks are in use. */
+#define SCHED_GROUP_CLOCK_ROW(count, counter) ((count) + (counter))
+#define SCHED_FREE_CLOCK_ROW(count) (2 * (count))
+
 /* A boundary is the time at which an interval began, with these in its lowest bits. */
 #define SCHED_BOUNDARY_SIDE 1ULL
 #define SCHED_BOUNDARY_RESTART 2ULL /* the CPU was offline, so nothing ran before its next event */
@@ -170,6 +174,7 @@ struct sched_cpu {
     __u32 row;
     __u32 hotplugged; /* its counters are dead until the daemon has reopened them */
     __u64 baselines_valid;
+    __u64 free_clock_ns; /* just after the baselines were read */
     struct sched_slice open;
     struct sched_side sides[2];
     __u32 ring_next[SCHED_RING_LEVELS + 1];

@@ -68,30 +68,6 @@ static void revive_counters(struct bpf_backend *bpf, const struct frame *frame) 
     }
 }
 
-/* Where the hooks get no times with their counts, all of a CPU's rows share that CPU's coverage. */
-static int apply_cpu_coverage(struct bpf_backend *bpf, struct frame *frame) {
-    uint32_t untimed = counters_multiplexable(bpf->counters) & ~bpf->programs->sizes.timed_counters;
-    if (untimed == 0)
-        return 0;
-    AUTO_FREE double *missed = calloc(bpf->programs->sizes.cpu_limit, sizeof(*missed));
-    if (!missed)
-        return -ENOMEM;
-
-    for (size_t counter = 0; counter < frame->counter_count; counter++) {
-        if (!(untimed >> counter & 1))
-            continue;
-        for (unsigned cpu = 0; cpu < bpf->programs->sizes.cpu_limit; cpu++)
-            if (bpf->flusher.cpus[cpu].ending == ENDED_FLUSHED)
-                missed[cpu] = counters_missed_share(bpf->counters, cpu, counter);
-        TABLE_FOREACH(struct work_row, row, &frame->work) {
-            uint64_t *missed_ns = &row->counts[counter].missed_ns;
-            if (*missed_ns < row->run_ns)
-                *missed_ns += (uint64_t)(missed[row->cpu] * (double)(row->run_ns - *missed_ns));
-        }
-    }
-    return 0;
-}
-
 /* The CPUs end their intervals one after the other. The mean is closest to them all. */
 static uint64_t mean_end_ns(const struct flusher *flusher) {
     uint64_t first = flusher->cpus[0].end_ns;
@@ -113,8 +89,6 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
     r = follow_cgroups(backend);
     if (r >= 0)
         r = drain_tables(&bpf->flusher, bpf->cgroups, frame);
-    if (r >= 0)
-        r = apply_cpu_coverage(bpf, frame);
     revive_counters(bpf, frame);
     if (r >= 0)
         r = scale_counts(frame);
@@ -177,6 +151,7 @@ static int start_collecting(struct bpf_backend *bpf, const struct cpulist *onlin
     if (!bpf->cgroup_events)
         return -errno;
     bpf->backend.fd = bpf->programs->cgroup_events_fd;
+    counters_add_clocks(bpf->counters, bpf->programs->sizes.clocked_counters);
     counters_open(bpf->counters, online, bpf->programs->counters_fd);
 
     frame_reset(discarded, counters_count(bpf->counters));

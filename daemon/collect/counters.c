@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "bpf/shared.h"
 #include "lib/base/time.h"
 
 /* The kernel rotates its events once a tick, and no tick is longer. */
@@ -23,7 +24,9 @@ struct counters {
     unsigned cpu_limit;
     size_t count;
     const struct event *events[COUNTERS_MAX];
-    struct slot *slots; /* at counter * cpu_limit + CPU, as in the map */
+    uint32_t clocked;
+    size_t slot_count;
+    struct slot *slots; /* at row * cpu_limit + CPU, as in the map */
 };
 
 static struct slot *slot_of(const struct counters *counters, size_t counter, uint64_t cpu) {
@@ -42,10 +45,11 @@ int counters_new(const struct event_list *events, unsigned cpu_limit, struct cou
             return -E2BIG;
         counters->events[counters->count++] = event;
     }
-    counters->slots = calloc(counters->count * cpu_limit + 1, sizeof(*counters->slots));
+    counters->slot_count = (SCHED_FREE_CLOCK_ROW(counters->count) + 1) * cpu_limit;
+    counters->slots = calloc(counters->slot_count, sizeof(*counters->slots));
     if (!counters->slots)
         return -ENOMEM;
-    for (size_t i = 0; i < counters->count * cpu_limit; i++)
+    for (size_t i = 0; i < counters->slot_count; i++)
         counters->slots[i].fd = -1;
     *ret = TAKE(counters);
     return 0;
@@ -54,7 +58,7 @@ int counters_new(const struct event_list *events, unsigned cpu_limit, struct cou
 void counters_free(struct counters *counters) {
     if (!counters)
         return;
-    for (size_t i = 0; i < counters->count * counters->cpu_limit; i++)
+    for (size_t i = 0; i < counters->slot_count; i++)
         closep(&counters->slots[i].fd);
     free(counters->slots);
     free(counters);
@@ -69,6 +73,10 @@ uint32_t counters_multiplexable(const struct counters *counters) {
     for (size_t i = 0; i < counters->count; i++)
         mask |= (uint32_t)event_uses_hardware(counters->events[i]) << i;
     return mask;
+}
+
+void counters_add_clocks(struct counters *counters, uint32_t clocked) {
+    counters->clocked = clocked;
 }
 
 /* The map keeps an event alive for a while, and it must not hold a hardware counter meanwhile. */
@@ -108,12 +116,32 @@ static void open_slot(struct counters *counters, size_t counter, unsigned cpu) {
         slot->fd = event_open(attr, -1, (int)cpu, -1);
 }
 
-void counters_open_cpu(struct counters *counters, unsigned cpu, int map_fd) {
-    for (size_t i = 0; i < counters->count; i++)
-        close_slot(slot_of(counters, i, cpu));
+static void open_clocks(struct counters *counters, unsigned cpu) {
+    const struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
+                                           .size = sizeof(clock),
+                                           .config = PERF_COUNT_SW_CPU_CLOCK };
+
     for (size_t i = 0; i < counters->count; i++) {
-        uint32_t key = (uint32_t)i * counters->cpu_limit + cpu;
+        const struct slot *slot = slot_of(counters, i, cpu);
+        int leader = slot->is_member ? find_leader(counters, i, cpu) : slot->fd;
+        if (counters->clocked >> i & 1 && leader >= 0)
+            slot_of(counters, SCHED_GROUP_CLOCK_ROW(counters->count, i), cpu)->fd =
+                event_open(&clock, -1, (int)cpu, leader);
+    }
+    slot_of(counters, SCHED_FREE_CLOCK_ROW(counters->count), cpu)->fd = event_open(&clock, -1, (int)cpu, -1);
+}
+
+void counters_open_cpu(struct counters *counters, unsigned cpu, int map_fd) {
+    size_t rows = counters->clocked ? SCHED_FREE_CLOCK_ROW(counters->count) + 1 : counters->count;
+
+    for (size_t i = 0; i < rows; i++)
+        close_slot(slot_of(counters, i, cpu));
+    for (size_t i = 0; i < counters->count; i++)
         open_slot(counters, i, cpu);
+    if (counters->clocked)
+        open_clocks(counters, cpu);
+    for (size_t i = 0; i < rows; i++) {
+        uint32_t key = (uint32_t)i * counters->cpu_limit + cpu;
         if (counters->slots[key].fd < 0 ||
             bpf_map_update_elem(map_fd, &key, &counters->slots[key].fd, BPF_ANY) < 0)
             bpf_map_delete_elem(map_fd, &key);

@@ -15,6 +15,9 @@ size_t counters_count(const struct counters *counters);
 /* Bit n: counter n takes turns on the hardware with others, so its times matter. */
 uint32_t counters_multiplexable(const struct counters *counters);
 
+/* Bit n: from now on counter n is opened with a clock in its group, as bpf/counters.h describes. */
+void counters_add_clocks(struct counters *counters, uint32_t clocked);
+
 /* Opens, or opens anew, a CPU's counters into a BPF perf event array. What fails to open reads as missed. */
 void counters_open_cpu(struct counters *counters, unsigned cpu, int map_fd);
 /* The same for all of them at the start. It waits for each group's first turn, and splits those that get

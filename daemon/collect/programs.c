@@ -52,6 +52,7 @@ static void set_constants(struct programs *programs) {
     constants->slot_limit = programs->sizes.cpu_limit + programs->sizes.threads;
     constants->counter_count = programs->sizes.counter_count;
     constants->timed_counters = programs->sizes.timed_counters;
+    constants->clocked_counters = programs->sizes.clocked_counters;
     constants->tallies_per_side = programs->tallies_per_side;
     for (enum sched_table table = 0; table < SCHED_TABLES; table++) {
         constants->table_rows[table] = programs->table_rows[table];
@@ -76,7 +77,8 @@ static void size_maps(struct programs *programs) {
     bpf_map__set_max_entries(skeleton->maps.threads, sizes->cpu_limit + sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.slot_of_task, sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.free_slots, sizes->threads);
-    bpf_map__set_max_entries(skeleton->maps.counters, MAX(sizes->counter_count, 1U) * sizes->cpu_limit);
+    bpf_map__set_max_entries(skeleton->maps.counters,
+                             (SCHED_FREE_CLOCK_ROW(sizes->counter_count) + 1) * sizes->cpu_limit);
 }
 
 static int load(struct programs *programs, bool can_disable_preemption) {
@@ -178,6 +180,7 @@ int programs_new(const struct program_sizes *sizes, struct programs **ret, struc
     int r = load(programs, can_disable_preemption);
     /* Some kernels refuse bpf_perf_event_read_value(), and no version number tells which. */
     if (r < 0 && r != -EPERM && programs->sizes.timed_counters) {
+        programs->sizes.clocked_counters = programs->sizes.timed_counters;
         programs->sizes.timed_counters = 0;
         r = load(programs, can_disable_preemption);
     }

@@ -14,6 +14,7 @@ struct program_sizes {
     uint32_t threads; /* likewise */
     uint32_t counter_count;
     uint32_t timed_counters;
+    uint32_t clocked_counters;
 };
 
 struct mapped_array {
@@ -24,7 +25,7 @@ struct mapped_array {
 
 struct programs {
     struct sched_bpf *skeleton;
-    struct program_sizes sizes; /* as loaded: timed_counters is 0 on kernels that refuse timed reads */
+    struct program_sizes sizes; /* as loaded: timed counters become clocked where timed reads are refused */
     uint32_t table_rows[SCHED_TABLES];
     uint32_t tally_start[SCHED_TABLES];
     uint32_t tallies_per_side;
