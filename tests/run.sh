@@ -62,6 +62,8 @@ suite_lab() {
     build_tests "$build_dir"
     export TOPOTOP_LAB=${TOPOTOP_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/topotop/lab}
     "$source_dir/tests/lab/prepare.sh" "$TOPOTOP_LAB"
+    build "$build_dir/arm64" --toolchain "$source_dir/tests/lab/arm64.cmake" \
+        "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")" ${TOPOTOP_WERROR:+"-DTOPOTOP_WERROR=$TOPOTOP_WERROR"}
     TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/lab"
 }
 

@@ -25,6 +25,8 @@ int trial_open(struct trial_event event, pid_t pid, int cpu, int leader) {
         .type = event.type,
         .config = event.config,
         .disabled = leader < 0,
+        /* Without it, Arm kernels leave a disabled leader out when they check that a group fits. */
+        .enable_on_exec = leader < 0,
         .exclude_kernel = event.user_only,
         .exclude_hv = event.user_only,
     };
