@@ -43,7 +43,7 @@ unpack_kernel() {
 
 unpack_sysroot() {
     local tree=$scratch/sysroot packages deb link
-    mapfile -t packages < <(sed -n 's/^build://p' "$packages_txt" | grep -oE '[^ ]+-dev\b' | sort -u)
+    mapfile -t packages < <(grep -E '^(build|test):' "$packages_txt" | grep -oE '[^ ]+-dev\b' | sort -u)
     packages+=(busybox-static libgcc-12-dev)
     [[ $(cat sysroot/.packages 2>/dev/null) != "${packages[*]}" ]] || return 0
     echo "Downloading the arm64 libraries" >&2
