@@ -21,7 +21,7 @@ struct {
 
 /* Returns the nanoseconds that all reads took, or 0 if one failed. */
 SEC("raw_tp")
-int time_reads(void *unused) {
+int time_reads(void) {
     struct bpf_perf_event_value value;
     __u64 start_ns = bpf_ktime_get_ns();
 

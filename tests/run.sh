@@ -62,8 +62,9 @@ suite_lab() {
     build_tests "$build_dir"
     export TOPOTOP_LAB=${TOPOTOP_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/topotop/lab}
     "$source_dir/tests/lab/prepare.sh" "$TOPOTOP_LAB"
-    build "$build_dir/arm64" --toolchain "$source_dir/tests/lab/arm64.cmake" \
-        "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")" ${TOPOTOP_WERROR:+"-DTOPOTOP_WERROR=$TOPOTOP_WERROR"}
+    as_owner cmake -S "$source_dir" -B "$build_dir/arm64" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
+        --toolchain "$source_dir/tests/lab/arm64.cmake" "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")"
+    as_owner cmake --build "$build_dir/arm64" --parallel "$(nproc)" --target topotop topotopd workload
     TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/lab"
 }
 

@@ -4,7 +4,9 @@ from harness import assert_close, rows
 from lab import Machine, scenario
 
 # With a second CPU, QEMU lets counts leak from one to the other.
-PMU = Machine("pmu", "arm64", {"SOCKETS": 1, "ICOUNT": 0}, programs="arm64/bin")
+# With ICOUNT an idle guest leaps to its next timer, so that a wait for a file can set off a timeout.
+PMU = Machine("pmu", "arm64", {"SOCKETS": 1, "ICOUNT": "off", "QEMU_ARGS": "-icount shift=0,sleep=on"},
+              programs="arm64/bin")
 LOOPS = {"/small": 100e6, "/large": 300e6}
 TWELVE = [f"e{number}" for number in range(12)]
 TWELVE_EVENTS = " ".join(f"-e {name}=instructions:u" for name in TWELVE)

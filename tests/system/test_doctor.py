@@ -178,7 +178,8 @@ def test_no_match_is_an_empty_list_and_a_notice(rig):
 
 
 @pytest.mark.parametrize("args, message", [(["list"], "missing"), (["list", "evnets"], "nearest: events"),
-                                           (["list", "events", "a", "b"], "'b'"), (["doctor", "now"], "'now'"),
+                                           (["list", "events", "a", "b"], "'b'"),
+                                           (["doctor", "now"], "'now'"),
                                            (["stat", "--calibrate"], "another command")])
 def test_wrong_usage_leaves_the_output_file_alone(rig, args, message):
     path = rig.directory / "kept"
