@@ -1,4 +1,6 @@
-add_subdirectory(unit)
+if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(unit)
+endif()
 add_subdirectory(workloads)
 add_subdirectory(bench)
 add_subdirectory(plugins)

@@ -77,6 +77,16 @@ static int report_checks(const struct options *options) {
     return records_write(checks, "checks", fields, &options->output);
 }
 
+/* They would not fit beside the numbers. */
+static void log_notes(const json_t *events) {
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const char *name = NULL;
+        const char *note = NULL;
+        if (json_unpack(json_array_get(events, i), "{ss ss}", "event", &name, "note", &note) == 0)
+            log_notice("%s: %s", name, note);
+    }
+}
+
 static int report_calibration(const struct options *options) {
     static const struct record_field fields[] = {
         { .name = "event" },
@@ -86,14 +96,18 @@ static int report_calibration(const struct options *options) {
         { "counted", .kind = FIELD_NUMBER },
         { "error", .kind = FIELD_SIGNED_SHARE },
         { "bpf_read_ns", .kind = FIELD_NUMBER },
-        { "syscall_read_ns", .kind = FIELD_NUMBER },
-        { .name = "note" },
+        { "syscall_read_ns", .kind = FIELD_NUMBER, .place = PLACE_NOWHERE },
+        { "note", .place = PLACE_NOWHERE },
         { 0 },
     };
     json_auto_t *events = NULL;
 
     int r = private_daemon_ask((const char *[]){ "calibration", NULL }, &events);
-    return r < 0 ? r : records_write(events, "calibration", fields, &options->output);
+    if (r >= 0)
+        r = records_write(events, "calibration", fields, &options->output);
+    if (r >= 0 && options->output.format == FORMAT_TABLE)
+        log_notes(events);
+    return r;
 }
 
 int doctor_run(const struct options *options) {
