@@ -20,7 +20,8 @@ enum record_type {
     RECORD_EPOCH = 1,
     RECORD_FRAME,
     RECORD_REQUEST,
-    RECORD_REPLY
+    RECORD_REPLY,
+    RECORD_TRACE
 };
 
 /* Both append to `out`, an ARRAY_OF(char). */
