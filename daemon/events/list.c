@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/events/preset.h"
 #include "lib/frame/frame.h"
+#include "lib/query/metric.h"
 
 enum {
     EVENTS_MAX = 256
@@ -51,6 +52,15 @@ static int assign_group(struct builder *builder, struct event *event) {
     return 0;
 }
 
+/* Metrics are looked up before events, so an event of such a name could never be shown. */
+static bool is_reserved(const char *name) {
+    const struct epoch without_events = { .series = ARRAY_OF(struct series) };
+    struct metric metric;
+    struct reason ignored;
+
+    return metric_find(&without_events, name, &metric, &ignored) >= 0;
+}
+
 /* An event takes the place of an earlier one of its name. */
 static int add_event(struct builder *builder, const char *name, const char *spelling) {
     struct event *event = find_event(builder->list, name);
@@ -72,6 +82,9 @@ static int add_preset(struct builder *builder, const struct config_section *pres
     CLEANUP(event_release) struct event unused = event_empty();
 
     int r = preset_is_default(preset, builder->why);
+    if (r >= 0 && is_reserved(preset->name))
+        return config_error(builder->why, preset->origin, "'%s' is a built-in name; choose another",
+                            preset->name);
     if (r > 0)
         return add_event(builder, preset->name, preset->name);
     return r < 0 || preset->shipped ? r : event_choose(&checker, preset->name, &unused, builder->why);
@@ -93,6 +106,10 @@ static int add_request(struct builder *builder, char *request) {
     spelling = text_trim(spelling);
     if (!*name || !*spelling)
         return reason_set(builder->why, -EINVAL, "'%s=%s' is not of the form [ALIAS=]EVENT", name, spelling);
+    const struct config_section *monitor = config_find(builder->chooser.config, SECTION_MONITOR, name);
+    if (name != spelling && (is_reserved(name) || (monitor && monitor->shipped)))
+        return reason_set(builder->why, -EINVAL, "'%s' is a built-in name; choose another alias for %s", name,
+                          spelling);
 
     const struct event *earlier = find_event(builder->list, name);
     if (earlier && names_find(&builder->requested, earlier->name, &id) &&

@@ -34,8 +34,9 @@ static int try_encoding(struct encoding *encoding, const struct cpulist *online)
 }
 
 static bool has_core_pmu(const struct cpulist *online) {
-    struct encoding cycles = { .attr = { PERF_TYPE_HARDWARE, sizeof(cycles.attr),
-                                         PERF_COUNT_HW_CPU_CYCLES } };
+    struct encoding cycles = { .attr = { .type = PERF_TYPE_HARDWARE,
+                                         .size = sizeof(cycles.attr),
+                                         .config = PERF_COUNT_HW_CPU_CYCLES } };
     return try_encoding(&cycles, online) >= 0;
 }
 

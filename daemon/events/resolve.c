@@ -171,6 +171,9 @@ static int add_encodings(struct event_sources *sources, char *base, struct event
         return add_sysfs(sources, base, event, why);
     if (strchr(base, '/'))
         return reason_set(why, -EINVAL, "it is not of the form PMU/EVENT/ or PMU/TERM=VALUE,.../");
+    if (strchr(base, ':') && strpbrk(base, "*?"))
+        return reason_set(why, -EINVAL,
+                          "tracepoints are named one by one; 'topotop list events' takes patterns");
     int r = vendor_encode(&sources->pmus, base, event, why);
     if (r == -ENOENT && spelling_is_tracepoint(base))
         return add_tracepoint(sources, base, event);

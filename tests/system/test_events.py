@@ -69,6 +69,14 @@ def test_an_absent_event_is_unsupported_and_an_unknown_one_an_error(rig):
     assert "nearest: page-faults" in unknown.stderr
 
 
+@pytest.mark.parametrize("alias", ["run_s", "Wait_S", "ipc"])
+def test_an_alias_may_not_take_a_built_in_name(rig, alias):
+    refused = rig.run("topotop", "stat", "-d", "100ms", "-e", f"{alias}=minor-faults")
+
+    assert refused.returncode == 2
+    assert f"'{alias}' is a built-in name" in refused.stderr
+
+
 @pytest.fixture
 def one_watt_package(rig):
     """Shows the programs a RAPL PMU that is really the kernel's cpu-clock: a joule for each second."""
