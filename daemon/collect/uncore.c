@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "daemon/events/detour.h"
 #include "lib/base/time.h"
 
 /* A counter that was enabled for less of the interval has a gap. Reading them one by one explains the rest.
@@ -172,6 +173,7 @@ static int add_rows(const struct shared_event *shared, const struct topology *to
 
 /* 1 when all its instances are alive. */
 static int read_event(struct shared_event *shared, const struct topology *topology, struct frame *frame) {
+    CLEANUP(detour_end) struct detour detour = detour_begin();
     struct reading_row *rows = NULL;
     bool all_alive = shared->instances.count > 0;
 
@@ -184,6 +186,7 @@ static int read_event(struct shared_event *shared, const struct topology *topolo
         if (!object)
             continue;
         struct reading_row *row = &rows[object->logical_index];
+        detour_approach(&detour, topology, instance->cpu);
         enum progress progress = read_instance(instance, row);
         if (progress == PROGRESS_COUNTED)
             row->covered_ns = frame->covered_ns;
