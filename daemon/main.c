@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "daemon/check.h"
 #include "daemon/doctor/inspect.h"
 #include "daemon/serve/server.h"
 
@@ -22,7 +23,12 @@ static void raise_descriptor_limit(void) {
 static int run(const struct settings *settings, struct reason *why) {
     CLEANUP(collector_freep) struct collector *collector = NULL;
 
+    if (settings->check)
+        return check_configuration(settings, why);
     int r = collector_new(settings, &collector, why);
+    /* A private daemon's client checks those that are its user's. */
+    if (r >= 0 && settings->private_fd < 0)
+        r = monitors_check_names(settings->monitors, collector_epoch(collector), why);
     return r < 0 ? r : server_run(settings, collector, why);
 }
 

@@ -21,6 +21,7 @@ enum {
 enum {
     OPTION_SOCKET = 256,
     OPTION_CONFIG,
+    OPTION_CHECK,
     OPTION_PRIVATE_FD,
     OPTION_COLLECTOR,
     OPTION_ROWS,
@@ -34,6 +35,7 @@ static const char usage[] =
     "Measures what runs on every CPU and serves it to topotop.\n"
     "\n"
     "      --config FILE          read this instead of the files in /etc/topotop; repeatable\n"
+    "      --check                check the configuration, and exit\n"
     "      --socket PATH          listen here (" SOCKET_PATH_DEFAULT ")\n"
     "  -i, --interval DURATION    length of a frame, 10ms to 1min (1s)\n"
     "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
@@ -80,6 +82,9 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     switch (option) {
     case OPTION_CONFIG:
         return 1;
+    case OPTION_CHECK:
+        settings->check = true;
+        return 1;
     case OPTION_SOCKET:
         settings->socket_path = value;
         return 1;
@@ -117,6 +122,7 @@ static int apply_option(struct settings *settings, int option, char *value, stru
 static const char letters[] = "i:e:h";
 static const struct option options[] = {
     { "config", required_argument, NULL, OPTION_CONFIG },
+    { "check", no_argument, NULL, OPTION_CHECK },
     { "socket", required_argument, NULL, OPTION_SOCKET },
     { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
     { "interval", required_argument, NULL, 'i' },
@@ -159,6 +165,9 @@ static int read_configuration(struct settings *settings, int argc, char **argv, 
     for (int option; r >= 0 && (option = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (option == 'h' || option == OPTION_VERSION)
             return 0;
+        /* So that the client hears of a mistake in the files. */
+        if (option == OPTION_PRIVATE_FD)
+            r = apply_option(settings, option, optarg, why);
         if (option == OPTION_CONFIG)
             r = config_read_file(settings->config, optarg, why);
     }
@@ -166,6 +175,8 @@ static int read_configuration(struct settings *settings, int argc, char **argv, 
         r = config_read_system(settings->config, why);
     if (r >= 0)
         r = plugins_load(settings->config, &settings->plugins, why);
+    if (r >= 0)
+        r = monitors_new(settings->config, plugins_functions(settings->plugins), &settings->monitors, why);
     if (r < 0)
         return r;
     TABLE_FOREACH(const struct config_entry, entry,
@@ -173,6 +184,25 @@ static int read_configuration(struct settings *settings, int argc, char **argv, 
         if (apply_entry(settings, entry, why) < 0)
             return -EINVAL;
     return 0;
+}
+
+static bool is_alias(const struct names *requests, const char *name) {
+    for (uint64_t id = 1; id < names_count(requests); id++) {
+        const char *request = names_get(requests, id);
+        if (strncasecmp(request, name, strlen(name)) == 0 && request[strlen(name)] == '=')
+            return true;
+    }
+    return false;
+}
+
+static int request_events_of_monitors(struct settings *settings, struct reason *why) {
+    CLEANUP(names_release) struct names used = names_empty();
+
+    int r = monitors_add_events(settings->monitors, NULL, &used);
+    for (uint64_t id = 1, added = 0; r >= 0 && id < names_count(&used); id++)
+        if (!is_alias(&settings->events, names_get(&used, id)))
+            r = names_add(&settings->events, names_get(&used, id), &added);
+    return r < 0 ? reason_set(why, r, "out of memory") : 1;
 }
 
 int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why) {
@@ -191,11 +221,13 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
         if (r <= 0)
             return r;
     }
-    return optind < argc ? reason_set(why, -EINVAL, "unexpected argument '%s'", argv[optind]) : 1;
+    return optind < argc ? reason_set(why, -EINVAL, "unexpected argument '%s'", argv[optind])
+                         : request_events_of_monitors(settings, why);
 }
 
 void settings_release(struct settings *settings) {
     names_release(&settings->events);
+    monitors_free(settings->monitors);
     plugins_free(settings->plugins);
     config_free(settings->config);
 }

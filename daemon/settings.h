@@ -7,6 +7,7 @@
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 #include "lib/config/config.h"
+#include "lib/monitor/monitors.h"
 #include "lib/plugin/loader.h"
 
 enum collector_choice {
@@ -18,6 +19,8 @@ enum collector_choice {
 struct settings {
     struct config *config;
     struct plugins *plugins;
+    struct monitors *monitors;
+    bool check; /* only check the configuration */
     const char *socket_path;
     int private_fd; /* the socket of the one client that started us, or -1 */
     enum collector_choice collector;

@@ -54,9 +54,9 @@ static const struct command commands[] = {
     },
     {
         .name = "list",
-        .usage = "list events [PATTERN] [OPTION]...",
-        .help = "List the events that this machine knows, and whether each opens.",
-        .groups = OPTIONS_OUTPUT | OPTIONS_OPERANDS,
+        .usage = "list events|metrics [PATTERN] [OPTION]...",
+        .help = "List the events or the metrics, and whether each works here.",
+        .groups = OPTIONS_SOURCE | OPTIONS_OUTPUT | OPTIONS_OPERANDS,
         .operands_min = 1,
         .operands_max = 2,
         .run = list_run,
@@ -134,6 +134,8 @@ static int run(int argc, char **argv) {
     if (options.version)
         return print_version();
     r = check_operands(command, &options);
+    if (r >= 0 && command->groups & OPTIONS_DEFINITIONS)
+        r = definitions_load(&options);
     return r < 0 ? r : command->run(&options);
 }
 

@@ -23,6 +23,16 @@ static int take_undisturbed(struct options *options, const char *cpus) {
     return 0;
 }
 
+static int take_config(struct options *options, const char *path) {
+    return table_extend(&options->config_paths, &path, 1);
+}
+
+/* After a slash or a colon, an equals sign belongs to the event: cpu/event=0x3c/ or cycles:c=1. */
+size_t options_alias_length(const char *item) {
+    size_t length = strcspn(item, "=/:");
+    return item[length] == '=' ? length : 0;
+}
+
 static int take_event(struct options *options, const char *spec) {
     TABLE_FOREACH(struct event_option, earlier, &options->source.events)
         if (strcmp(earlier->spec, spec) == 0)
@@ -31,15 +41,22 @@ static int take_event(struct options *options, const char *spec) {
     struct event_option *event = table_append(&options->source.events, 1);
     if (!event)
         return -ENOMEM;
-    /* After a slash or a colon, an equals sign belongs to the event: cpu/event=0x3c/ or cycles:c=1. */
-    size_t alias_length = strcspn(spec, "=/:");
-    bool has_alias = spec[alias_length] == '=';
+    /* The braces of a group, {a,b}, go to the daemon but belong to no name. */
+    const char *bare = spec + (*spec == '{');
+    size_t length = strcspn(bare, "}");
+    size_t alias_length = options_alias_length(bare);
+    bool has_alias = bare[alias_length] == '=' && alias_length < length;
     event->spec = strdup(spec);
-    event->name = has_alias ? strndup(spec, alias_length) : strdup(spec);
+    event->name = strndup(bare, length);
     if (!event->spec || !event->name)
         return -ENOMEM;
-    event->event = text_trim(has_alias ? event->spec + alias_length + 1 : event->spec);
-    text_trim(event->name);
+    if (has_alias)
+        event->name[alias_length] = '\0';
+    event->event = text_trim(has_alias ? event->name + alias_length + 1 : event->name);
+    const char *name = text_trim(event->name);
+    memmove(event->name, name, strlen(name) + 1);
+    if (!has_alias)
+        event->event = event->name;
     if (!*event->name || !*event->event)
         return log_error(ERROR_USAGE, "'%s' is not of the form [ALIAS=]EVENT", spec);
     return 0;
@@ -164,6 +181,8 @@ struct option_spec {
 static const struct option_spec specs[] = {
     { OPTIONS_SOURCE | OPTIONS_DOCTOR, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket,
       "use the daemon at this socket" },
+    { OPTIONS_DEFINITIONS, 0, "config", "FILE", ARGUMENT_VERBATIM, take_config,
+      "also read this configuration" },
     { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
       "also count these perf events" },
     { OPTIONS_SOURCE, 0, "undisturbed", "CPUS", ARGUMENT_VERBATIM, take_undisturbed,
@@ -180,7 +199,7 @@ static const struct option_spec specs[] = {
     { OPTIONS_GROUPING, 0, "by", "DIMENSION,...", ARGUMENT_WORD, take_dimensions,
       "group by pu, core, l3, numa, cgroup, thread..." },
     { OPTIONS_METRICS, 'm', "metrics", "METRIC,...", ARGUMENT_LIST, take_metric,
-      "show these, such as run_s,wait_s,switches" },
+      "show these, such as run_s,ipc or NAME=EXPRESSION" },
     { OPTIONS_OUTPUT, 0, "format", "FORMAT", ARGUMENT_WORD, take_format, "table, json or csv" },
     { OPTIONS_OUTPUT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output, "write to this file" },
     { OPTIONS_DOCTOR, 0, "calibrate", NULL, ARGUMENT_VERBATIM, take_calibrate,
@@ -198,15 +217,25 @@ static int spec_code(const struct option_spec *spec) {
     return spec->letter ? spec->letter : UCHAR_MAX + 1 + (int)(spec - specs);
 }
 
-/* Cuts off the first item. A comma between two slashes belongs to an event: cpu/event=0x3c,umask=1/. */
-static char *next_item(char **rest) {
+/*
+ * Cuts off the first item. Commas between slashes belong to an event, as in cpu/event=0x3c,umask=1/. In an
+ * expression a slash divides, and the commas in parentheses and backticks are its own.
+ */
+static char *next_item(char **rest, bool takes_expressions) {
     char *item = *rest;
-    bool between_slashes = false;
+    char quote =
+        takes_expressions && options_alias_length(item) && options_alias_length(item) < strcspn(item, ",")
+            ? '`'
+            : '/';
+    bool quoted = false;
+    int depth = 0;
 
     *rest = NULL;
     for (char *c = item; *c && !*rest; c++) {
-        between_slashes ^= *c == '/';
-        if (*c == ',' && !between_slashes) {
+        quoted ^= *c == quote;
+        if (quote == '`' && !quoted)
+            depth += (*c == '(') - (*c == ')');
+        if (*c == ',' && !quoted && depth <= 0) {
             *c = '\0';
             *rest = c + 1;
         }
@@ -226,7 +255,7 @@ static int take_argument(struct options *options, const struct option_spec *spec
     if (spec->form == ARGUMENT_WORD)
         return spec->take(options, text_trim(copy));
     for (char *rest = copy; rest;) {
-        const char *item = text_trim(next_item(&rest));
+        const char *item = text_trim(next_item(&rest, spec->take == take_metric));
         int r = *item ? spec->take(options, item) : 0;
         if (r < 0)
             return r;
@@ -343,6 +372,8 @@ void options_print_help(unsigned groups, FILE *stream) {
 struct options options_empty(void) {
     return (struct options){
         .source.events = ARRAY_OF(struct event_option),
+        .source.implied_events = names_empty(),
+        .config_paths = ARRAY_OF(const char *),
         .filter = filter_empty(),
         .metrics = ARRAY_OF(char *),
         .operands = ARRAY_OF(const char *),
@@ -360,4 +391,7 @@ void options_release(struct options *options) {
     table_release(&options->metrics);
     table_release(&options->operands);
     filter_release(&options->filter);
+    names_release(&options->source.implied_events);
+    table_release(&options->config_paths);
+    definitions_release(&options->definitions);
 }

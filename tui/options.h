@@ -5,6 +5,7 @@
 
 #include "lib/query/dimension.h"
 #include "lib/query/filter.h"
+#include "tui/definitions.h"
 
 /* The error, already logged, that main() turns into exit status 2. No system call of ours returns it. */
 #define ERROR_USAGE (-EBADRQC)
@@ -19,6 +20,7 @@ enum option_group {
     OPTIONS_OUTPUT = 1 << 6,
     OPTIONS_OPERANDS = 1 << 7, /* words that are no options, anywhere among them */
     OPTIONS_DOCTOR = 1 << 8,
+    OPTIONS_CONFIG = 1 << 9, /* --config alone; OPTIONS_SOURCE and OPTIONS_METRICS include it */
 };
 
 /* One -e [ALIAS=]EVENT. */
@@ -29,9 +31,10 @@ struct event_option {
 };
 
 struct source_options {
-    const char *socket;      /* --socket, or NULL */
-    struct table events;     /* of struct event_option */
-    const char *undisturbed; /* --undisturbed, or NULL */
+    const char *socket;          /* --socket, or NULL */
+    struct table events;         /* of struct event_option */
+    struct names implied_events; /* those that -m needs beside them */
+    const char *undisturbed;     /* --undisturbed, or NULL */
 };
 
 struct span_options {
@@ -57,7 +60,9 @@ struct options {
     struct span_options span;
     uint64_t interval_ns; /* -i, or 0 */
     struct grouping grouping;
-    struct table metrics; /* of char *: the names given to -m, not yet looked up */
+    struct table metrics;      /* of char *: the names given to -m, not yet looked up */
+    struct table config_paths; /* of const char * */
+    struct definitions definitions;
     struct output_options output;
     struct table operands; /* of const char *, as typed */
     bool calibrate;
@@ -65,11 +70,16 @@ struct options {
     bool version;
 };
 
+/* The groups of commands that read the configuration. */
+#define OPTIONS_DEFINITIONS (OPTIONS_CONFIG | OPTIONS_SOURCE | OPTIONS_METRICS)
+
 struct options options_empty(void);
 void options_release(struct options *options);
 
 /* Reads the words after argv[0], and borrows them. `groups` is a set of enum option_group. */
 int options_parse(struct options *options, unsigned groups, int argc, char **argv);
+/* Of what stands before the = in ALIAS=EVENT or NAME=EXPRESSION; 0 when there is no such part. */
+size_t options_alias_length(const char *item);
 /* NULL past the last one. */
 const char *options_operand(const struct options *options, size_t index);
 void options_print_help(unsigned groups, FILE *stream);

@@ -37,6 +37,7 @@ struct config_entry {
     const char *key; /* in lower case */
     const char *value;
     struct config_origin origin;
+    bool inherited;
 };
 
 struct config_section {
@@ -44,6 +45,7 @@ struct config_section {
     const char *name; /* "" for a kind that takes none */
     struct config_origin origin;
     bool shipped;
+    bool inherited;       /* from a file that is not this user's to mend */
     struct table entries; /* of struct config_entry */
 };
 
@@ -70,6 +72,11 @@ int config_read_text(struct config *config, const char *label, const char *text,
 int config_read_system(struct config *config, struct reason *why);
 /* topotop.conf and the conf.d folder, in $XDG_CONFIG_HOME/topotop. Likewise. */
 int config_read_user(struct config *config, struct reason *why);
+
+/* Adds a monitor that was given on the command line. */
+int config_define_monitor(struct config *config, const char *name, const char *value, struct reason *why);
+/* Marks all that has been read so far as inherited. */
+void config_inherit(struct config *config);
 
 /* Names are found in any letter case; pass "" for a kind without. NULL when there is none. */
 const struct config_section *config_find(const struct config *config, enum section_kind kind,

@@ -20,7 +20,7 @@ static const struct section_schema {
     [SECTION_COLLECT] = { "collect", false,
                           KEYS("interval", "events", "collector", "rows", "threads", "undisturbed") },
     [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description", "unit", "group", "default") },
-    [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "good", "bad") },
+    [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "range") },
     [SECTION_SOURCE] = { "source", true, NULL },
     [SECTION_PLUGIN] = { "plugin", true, KEYS("path") },
 };
@@ -72,6 +72,7 @@ int config_new(struct config **ret, struct reason *why) {
     }
     TABLE_FOREACH(struct config_section, section, &config->sections)
         section->shipped = true;
+    config_inherit(config);
     *ret = TAKE(config);
     return 0;
 }
@@ -173,7 +174,7 @@ int config_add_entry(struct config *config, size_t position, const char *key, co
         return reason_set(why, -ENOMEM, "out of memory");
     if (*kept_value == '"' && strchr(kept_value + 1, '"') == kept_value + strlen(kept_value) - 1)
         kept_value++ [strlen(value) - 1] = '\0';
-    struct config_entry added = { fold(kept_key), kept_value, origin };
+    struct config_entry added = { fold(kept_key), kept_value, .origin = origin };
     int r = check_key(&schemas[section->kind], &added, why);
     if (r < 0)
         return r;
@@ -189,6 +190,33 @@ int config_add_entry(struct config *config, size_t position, const char *key, co
         return reason_set(why, -ENOMEM, "out of memory");
     *entry = added;
     return 0;
+}
+
+int config_define_monitor(struct config *config, const char *name, const char *value, struct reason *why) {
+    char text[CONFIG_HEADER_MAX + 1];
+    size_t section = 0;
+
+    snprintf(text, sizeof(text), "-m %s", name);
+    struct config_origin origin = { .file = config_keep(config, text) };
+    if (!origin.file)
+        return reason_set(why, -ENOMEM, "out of memory");
+    const struct config_section *earlier = config_find(config, SECTION_MONITOR, name);
+    if (earlier && earlier->origin.line == 0)
+        return config_error(why, origin, "it is defined twice");
+    if (snprintf(text, sizeof(text), "monitor %s", name) >= (int)sizeof(text) ||
+        strlen(value) + sizeof("value = ") > CONFIG_LINE_MAX)
+        return config_error(why, origin, "a name has a limit of %zu bytes, and a line of %d",
+                            CONFIG_HEADER_MAX - strlen("monitor "), CONFIG_LINE_MAX);
+    int r = config_open_section(config, text, origin, &section, why);
+    return r < 0 ? r : config_add_entry(config, section, "value", value, origin, why);
+}
+
+void config_inherit(struct config *config) {
+    TABLE_FOREACH(struct config_section, section, &config->sections) {
+        section->inherited = true;
+        TABLE_FOREACH(struct config_entry, entry, &section->entries)
+            entry->inherited = true;
+    }
 }
 
 const struct config_section *config_find(const struct config *config, enum section_kind kind,

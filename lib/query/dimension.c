@@ -23,7 +23,7 @@ const char *dimension_name(struct dimension dimension) {
     return dimension.kind == DIMENSION_LEVEL ? level_name(dimension.level) : names[dimension.kind];
 }
 
-static int dimension_parse(const char *name, struct dimension *ret, struct reason *why) {
+int dimension_parse(const char *name, struct dimension *ret, struct reason *why) {
     struct suggestions nearest = { .typed = name };
 
     *ret = (struct dimension){ .kind = DIMENSION_LEVEL };
@@ -40,11 +40,27 @@ static int dimension_parse(const char *name, struct dimension *ret, struct reaso
     return reason_set(why, -EINVAL, "unknown dimension '%s'; nearest: %s", name, suggestions_text(&nearest));
 }
 
-static bool grouping_has(const struct grouping *grouping, struct dimension dimension) {
+bool grouping_has(const struct grouping *grouping, struct dimension dimension) {
     for (size_t i = 0; i < grouping->count; i++)
-        if (dimension_name(grouping->dimensions[i]) == dimension_name(dimension))
+        if (dimension_equal(grouping->dimensions[i], dimension))
             return true;
     return false;
+}
+
+bool grouping_equal(const struct grouping *a, const struct grouping *b) {
+    for (size_t i = 0; a->count == b->count && i < a->count; i++)
+        if (!dimension_equal(a->dimensions[i], b->dimensions[i]))
+            return false;
+    return a->count == b->count;
+}
+
+int grouping_add(struct grouping *grouping, struct dimension dimension) {
+    if (grouping_has(grouping, dimension))
+        return 0;
+    if (grouping->count == DIMENSIONS_MAX)
+        return -E2BIG;
+    grouping->dimensions[grouping->count++] = dimension;
+    return 0;
 }
 
 int grouping_parse(struct grouping *grouping, const char *list, struct reason *why) {
@@ -60,11 +76,8 @@ int grouping_parse(struct grouping *grouping, const char *list, struct reason *w
         int r = dimension_parse(name, &dimension, why);
         if (r < 0)
             return r;
-        if (grouping_has(grouping, dimension))
-            continue;
-        if (grouping->count == DIMENSIONS_MAX)
+        if (grouping_add(grouping, dimension) < 0)
             return reason_set(why, -EINVAL, "at most %d dimensions combine", DIMENSIONS_MAX);
-        grouping->dimensions[grouping->count++] = dimension;
     }
     return 0;
 }

@@ -36,7 +36,17 @@ struct grouping {
 
 /* Adds the dimensions of a comma-separated list. On -EINVAL, `why` has the nearest valid names. */
 int grouping_parse(struct grouping *grouping, const char *list, struct reason *why);
+int dimension_parse(const char *name, struct dimension *ret, struct reason *why);
 const char *dimension_name(struct dimension dimension);
+
+bool grouping_has(const struct grouping *grouping, struct dimension dimension);
+bool grouping_equal(const struct grouping *a, const struct grouping *b);
+/* Adds it unless it is there. -E2BIG when the grouping is full. */
+int grouping_add(struct grouping *grouping, struct dimension dimension);
+
+static inline bool dimension_equal(struct dimension a, struct dimension b) {
+    return a.kind == b.kind && (a.kind != DIMENSION_LEVEL || a.level == b.level);
+}
 
 static inline bool dimension_is_place(struct dimension dimension) {
     return dimension.kind <= DIMENSION_KIND;

@@ -22,8 +22,21 @@ struct place {
     uint64_t flags;
 };
 
+/* Who a row is about, and for blame whom it waited behind. */
+struct subject {
+    uint64_t cpu;
+    thread_ref thread;
+    name_ref cgroup;
+    thread_ref culprit;
+    name_ref culprit_cgroup;
+};
+
+/* In place of a subject's CPU or thread. */
+#define NO_MEMBER UINT64_MAX
+
 struct group {
     uint64_t key[DIMENSIONS_MAX];
+    struct subject member; /* one of those in it, by which it is found in other queries */
     uint32_t place;
     uint32_t histogram; /* a position in query.histograms + 1, or 0 */
     uint64_t run_ns;
@@ -75,6 +88,7 @@ struct query {
 
     struct table places;
     struct table groups;
+    struct table quiet; /* one group, without anything in it */
     struct table histograms;
     struct table readings;
 
@@ -83,6 +97,18 @@ struct query {
     struct table threads;      /* of struct thread_facts */
     struct table identities;
 };
+
+static inline uint32_t query_place_of_cpu(const struct query *query, uint64_t cpu) {
+    return cpu < query->place_of_cpu.count ? *(uint32_t *)table_at(&query->place_of_cpu, cpu) : NO_PLACE;
+}
+
+/* The key of the group that takes a subject at a place. */
+void query_group_key(const struct query *query, uint32_t place, struct subject subject,
+                     uint64_t key[DIMENSIONS_MAX]);
+
+struct value attribute_cpu_count(const struct query *query, const struct group *group);
+struct value attribute_cache_size(const struct query *query, const struct group *group);
+struct value attribute_memory_size(const struct query *query, const struct group *group);
 
 /* Sets up query.places and query.place_of_cpu. */
 int query_lay_out_places(struct query *query, const struct filter *filter);

@@ -13,6 +13,7 @@
 
 struct scope {
     const struct query *query;
+    size_t index;
     const struct group *group;
     const struct place *place;
     uint64_t flags;
@@ -24,11 +25,13 @@ struct scheduler_metric {
     const char *help;
     enum metric_unit unit;
     bool needs_bpf;
+    bool additive;         /* plain sums are without saying so */
     bool by_culprit;       /* it can be split by culprit */
     bool needs_no_cpu;     /* it has a value even where no CPU is online */
     uint64_t estimated_by; /* the row flags that make it an estimate */
     size_t sum;            /* the offset of its sum in struct group, unless `compute` is set */
     struct value (*compute)(const struct scope *scope);
+    struct value (*attribute)(const struct query *query, const struct group *group);
 };
 
 static struct value seconds(uint64_t ns) {
@@ -109,22 +112,15 @@ static struct value migrations_numa(const struct scope *scope) {
     return traced_migrations(scope->group, scope->group->migrations_numa);
 }
 
-static struct value series_value(const struct scope *scope, const struct series *series);
-
-static struct value ipc(const struct scope *scope) {
-    return value_divide(series_value(scope, epoch_find_series(scope->query->epoch, "instructions")),
-                        series_value(scope, epoch_find_series(scope->query->epoch, "cycles")));
-}
-
 #define SUM_OF(field) .sum = offsetof(struct group, field)
 #define OF_RUNS .estimated_by = ROW_ESTIMATED
 #define OF_WAITS .estimated_by = (ROW_ESTIMATED | ROW_WAIT_ESTIMATED)
 
 static const struct scheduler_metric scheduler_metrics[] = {
     { "run_s", "Time on a CPU, the idle task excluded", UNIT_SECONDS, OF_RUNS, SUM_OF(run_ns) },
-    { "idle_s", "Time the CPUs were idle", UNIT_SECONDS, OF_RUNS, .compute = idle },
+    { "idle_s", "Time the CPUs were idle", UNIT_SECONDS, OF_RUNS, .additive = true, .compute = idle },
     { "unattributed_s", "CPU time that could not be traced to a task", UNIT_SECONDS, OF_RUNS,
-      .compute = unattributed },
+      .additive = true, .compute = unattributed },
     { "available_s", "CPU time there was: the seconds each of the row's CPUs was online", UNIT_SECONDS,
       .compute = available },
     { "busy", "Run time over the CPU time available", UNIT_SHARE, OF_RUNS, .compute = busy },
@@ -137,7 +133,7 @@ static const struct scheduler_metric scheduler_metrics[] = {
     { "wait_max_s", "Longest wait, finished or not", UNIT_SECONDS, OF_WAITS, .needs_bpf = true,
       SUM_OF(wait_max_ns) },
     { "wait_throttled_s", "The part of the wait that a CPU quota caused", UNIT_SECONDS, OF_WAITS,
-      .needs_bpf = true, .by_culprit = true, .compute = throttled_wait },
+      .needs_bpf = true, .by_culprit = true, .additive = true, .compute = throttled_wait },
     { "waits", "Waits that ended", UNIT_COUNT, OF_WAITS, SUM_OF(waits) },
     { "switches", "Switches away from the thread", UNIT_COUNT, OF_RUNS, SUM_OF(switches) },
     { "preemptions", "Switches in which the thread stayed runnable", UNIT_COUNT, OF_RUNS,
@@ -145,27 +141,35 @@ static const struct scheduler_metric scheduler_metrics[] = {
     { "migrations", "Times a thread ran on another CPU than the time before", UNIT_COUNT, OF_WAITS,
       .needs_bpf = true, SUM_OF(migrations) },
     { "migrations_llc", "Migrations that left the last-level cache", UNIT_COUNT, OF_WAITS, .needs_bpf = true,
-      .compute = migrations_llc },
+      .additive = true, .compute = migrations_llc },
     { "migrations_numa", "Migrations that left the NUMA node", UNIT_COUNT, OF_WAITS, .needs_bpf = true,
-      .compute = migrations_numa },
+      .additive = true, .compute = migrations_numa },
     { "seconds", "Length of the interval", UNIT_SECONDS, .by_culprit = true, .needs_no_cpu = true,
       .compute = span_seconds },
-    { "ipc", "Instructions per cycle", UNIT_NUMBER, .compute = ipc },
+    { "cpu_count", "CPUs of the row that the filter takes", UNIT_COUNT, .by_culprit = true,
+      .needs_no_cpu = true, .attribute = attribute_cpu_count },
+    { "cache_size", "Size of the row's cache", UNIT_NUMBER, .by_culprit = true, .needs_no_cpu = true,
+      .attribute = attribute_cache_size },
+    { "memory_size", "Size of the memory in the row's part of the machine", UNIT_NUMBER, .by_culprit = true,
+      .needs_no_cpu = true, .attribute = attribute_memory_size },
 };
 
 static const char *why_missing(const struct epoch *epoch, const struct scheduler_metric *metric) {
-    const char *const needs[] = { metric->compute == ipc ? "instructions" : NULL,
-                                  metric->compute == ipc ? "cycles" : NULL,
-                                  metric->compute == throttled_wait ? "throttled_s" : NULL };
+    const struct series *throttling =
+        metric->compute == throttled_wait ? epoch_find_series(epoch, "throttled_s") : NULL;
 
     if (metric->needs_bpf && epoch->collector == COLLECTOR_PROC)
         return "/proc does not tell; it takes BPF, which takes root";
-    for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
-        const struct series *series = needs[i] ? epoch_find_series(epoch, needs[i]) : NULL;
-        if (needs[i] && (!series || *series->missing))
-            return series ? series->missing : "its events are not being collected";
-    }
+    if (metric->compute == throttled_wait && (!throttling || *throttling->missing))
+        return throttling ? throttling->missing : "throttled_s is not being collected";
     return NULL;
+}
+
+bool metric_is_built_in(const char *name) {
+    for (size_t i = 0; i < ARRAY_SIZE(scheduler_metrics); i++)
+        if (strcasecmp(scheduler_metrics[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 size_t metric_count(const struct epoch *epoch) {
@@ -179,7 +183,10 @@ struct metric metric_at(const struct epoch *epoch, size_t index) {
                                 .help = metric->help,
                                 .missing = why_missing(epoch, metric),
                                 .unit = metric->unit,
-                                .unit_label = "",
+                                .unit_label = metric->unit == UNIT_NUMBER ? "B" : "",
+                                .additive =
+                                    metric->additive ||
+                                    (metric->sum && metric->sum != offsetof(struct group, wait_max_ns)),
                                 .scheduler = metric };
     }
     const struct series *series = table_at(&epoch->series, index - ARRAY_SIZE(scheduler_metrics));
@@ -188,6 +195,7 @@ struct metric metric_at(const struct epoch *epoch, size_t index) {
                              .missing = *series->missing ? series->missing : NULL,
                              .unit = UNIT_NUMBER,
                              .unit_label = series->unit,
+                             .additive = series->kind == SERIES_COUNTER || series->kind == SERIES_DELTA,
                              .series = series };
     if (strcmp(series->unit, "s") == 0)
         metric.unit = UNIT_SECONDS;
@@ -214,18 +222,24 @@ int metric_find(const struct epoch *epoch, const char *name, struct metric *ret,
 }
 
 static struct scope scope_of(const struct query *query, size_t index) {
-    const struct group *group = table_at(&query->groups, index);
-    const struct place *place = table_at(&query->places, group->place);
+    static const struct place nowhere;
+    const struct group *group =
+        index < query->groups.count ? table_at(&query->groups, index) : table_first(&query->quiet);
+    const struct place *place = query->places.count ? table_at(&query->places, group->place) : &nowhere;
     bool rough = query->incomplete || query->epoch->collector == COLLECTOR_PROC;
     uint64_t flags = group->flags | (query->by_places_only ? place->flags : 0) | (rough ? ROW_ESTIMATED : 0);
 
-    return (struct scope){ query, group, place, flags, rough };
+    return (struct scope){ query, index, group, place, flags, rough };
 }
 
 static enum quality quality_of_cpus(const struct place *place) {
     if (place->cpu_count == 0)
         return QUALITY_UNDEFINED;
     return place->available_ns == 0 ? QUALITY_OFFLINE : QUALITY_EXACT;
+}
+
+enum quality query_group_presence(const struct query *query, size_t position) {
+    return quality_of_cpus(scope_of(query, position).place);
 }
 
 static uint64_t counted_ns(const struct group *group) {
@@ -251,14 +265,15 @@ static struct value counter_value(const struct scope *scope, const struct series
 
 static struct value reading_value(const struct scope *scope, const struct series *series) {
     const struct query *query = scope->query;
-    struct group_reading key = { table_position(&query->groups, scope->group),
-                                 .series = table_position(&query->epoch->series, series) };
+    struct group_reading key = { scope->index, .series = table_position(&query->epoch->series, series) };
     const struct group_reading *total = table_find((struct table *)&query->readings, &key);
 
     if (!total) {
         bool nothing_happened =
             series->per_cgroup && series->kind == SERIES_DELTA && query->takes_cgroup_readings;
-        return nothing_happened ? (struct value){ 0 } : value_missing(QUALITY_UNDEFINED);
+        return nothing_happened
+                   ? (struct value){ 0 }
+                   : value_missing(quality_worst(QUALITY_UNDEFINED, quality_of_cpus(scope->place)));
     }
     if (total->objects == 0)
         return value_missing(quality_worst(QUALITY_NOT_COUNTED, quality_of_cpus(scope->place)));
@@ -286,6 +301,10 @@ static struct value scheduler_value(const struct scope *scope, const struct sche
         return value_missing(QUALITY_UNDEFINED);
     if (!metric->needs_no_cpu && quality_of_cpus(scope->place) != QUALITY_EXACT)
         return value_missing(quality_of_cpus(scope->place));
+
+    if (metric->attribute)
+        return scope->query->places.count ? metric->attribute(scope->query, scope->group)
+                                          : value_missing(QUALITY_UNDEFINED);
 
     struct value value;
     if (metric->compute) {

@@ -18,12 +18,15 @@ struct metric {
     const char *missing; /* why this machine or collector cannot give it, or NULL */
     enum metric_unit unit;
     const char *unit_label; /* of a UNIT_NUMBER, or "" */
+    bool additive;          /* a total, which grows with time and adds up over rows */
     const struct scheduler_metric *scheduler;
     const struct series *series;
 };
 
 /* In any letter case. On -ENOENT, `why` has the nearest valid names. */
 int metric_find(const struct epoch *epoch, const char *name, struct metric *ret, struct reason *why);
+/* Whether every epoch has it. */
+bool metric_is_built_in(const char *name);
 size_t metric_count(const struct epoch *epoch);
 struct metric metric_at(const struct epoch *epoch, size_t index);
 

@@ -8,15 +8,6 @@
 #include "lib/frame/histogram.h"
 #include "lib/query/groups.h"
 
-/* Who a row is about, and for blame whom it waited behind. */
-struct subject {
-    uint64_t cpu;
-    thread_ref thread;
-    name_ref cgroup;
-    thread_ref culprit;
-    name_ref culprit_cgroup;
-};
-
 #define SUBJECT(row) ((struct subject){ .cpu = (row)->cpu, .thread = (row)->thread, .cgroup = (row)->cgroup })
 
 int query_new(const struct grouping *grouping, struct query **ret) {
@@ -29,6 +20,7 @@ int query_new(const struct grouping *grouping, struct query **ret) {
         .by_places_only = true,
         .places = { .row_size = sizeof(struct place), .key_size = key_size },
         .groups = { .row_size = sizeof(struct group), .key_size = key_size },
+        .quiet = { .row_size = sizeof(struct group) + COUNTERS_MAX * sizeof(struct count) },
         .histograms = ARRAY_OF(uint64_t[HISTOGRAM_BUCKETS]),
         .readings = TABLE_OF(struct group_reading, objects),
         .place_of_cpu = ARRAY_OF(uint32_t),
@@ -48,6 +40,7 @@ void query_free(struct query *query) {
         return;
     table_release(&query->places);
     table_release(&query->groups);
+    table_release(&query->quiet);
     table_release(&query->histograms);
     table_release(&query->readings);
     table_release(&query->place_of_cpu);
@@ -57,34 +50,42 @@ void query_free(struct query *query) {
     free(query);
 }
 
-static uint32_t place_of(const struct query *query, uint64_t cpu) {
-    return cpu < query->place_of_cpu.count ? *(uint32_t *)table_at(&query->place_of_cpu, cpu) : NO_PLACE;
-}
-
 static bool takes(const struct query *query, struct subject subject) {
-    return place_of(query, subject.cpu) != NO_PLACE &&
+    return query_place_of_cpu(query, subject.cpu) != NO_PLACE &&
            ((struct thread_facts *)table_at(&query->threads, subject.thread))->taken &&
            *(bool *)table_at(&query->cgroup_taken, subject.cgroup);
 }
 
-static struct group *group_of(struct query *query, struct subject subject) {
-    uint32_t place = place_of(query, subject.cpu);
-    uint64_t key[DIMENSIONS_MAX];
-
-    if (query->by_places_only)
-        return table_at(&query->groups, place);
-    memcpy(key, table_at(&query->places, place), sizeof(key));
+void query_group_key(const struct query *query, uint32_t place, struct subject subject,
+                     uint64_t key[DIMENSIONS_MAX]) {
+    memcpy(key, table_at(&query->places, place), DIMENSIONS_MAX * sizeof(*key));
     for (size_t i = 0; i < query->grouping.count; i++) {
         struct dimension dimension = query->grouping.dimensions[i];
         if (dimension_is_culprit(dimension))
             key[i] = query_task_key(query, dimension.kind, subject.culprit, subject.culprit_cgroup);
+        else if (!dimension_is_place(dimension) && subject.thread == NO_MEMBER)
+            key[i] = dimension.kind == DIMENSION_CGROUP ? subject.cgroup : GROUP_KEY_NONE;
         else if (!dimension_is_place(dimension))
             key[i] = query_task_key(query, dimension.kind, subject.thread, subject.cgroup);
     }
+}
+
+static struct group *group_at(struct query *query, uint32_t place, struct subject subject) {
+    size_t known = query->groups.count;
+    uint64_t key[DIMENSIONS_MAX];
+
+    query_group_key(query, place, subject, key);
     struct group *group = table_upsert(&query->groups, key);
-    if (group)
+    if (query->groups.count > known) {
         group->place = place;
+        group->member = subject;
+    }
     return group;
+}
+
+static struct group *group_of(struct query *query, struct subject subject) {
+    uint32_t place = query_place_of_cpu(query, subject.cpu);
+    return query->by_places_only ? table_at(&query->groups, place) : group_at(query, place, subject);
 }
 
 static void add_work(struct group *group, const struct work_row *row, uint64_t kind, size_t counter_count) {
@@ -111,9 +112,9 @@ static void add_work(struct group *group, const struct work_row *row, uint64_t k
 static int sum_work(struct query *query, bool tells_owners_apart) {
     TABLE_FOREACH(const struct work_row, row, &query->frame->work) {
         const struct thread_row *thread = frame_thread(query->frame, row->thread);
-        if (place_of(query, row->cpu) == NO_PLACE)
+        if (query_place_of_cpu(query, row->cpu) == NO_PLACE)
             continue;
-        struct place *place = table_at(&query->places, place_of(query, row->cpu));
+        struct place *place = table_at(&query->places, query_place_of_cpu(query, row->cpu));
         place->idle_ns += thread->kind == THREAD_IDLE ? row->run_ns : 0;
         place->unattributed_ns += thread->kind == THREAD_UNATTRIBUTED ? row->run_ns : 0;
         if (thread->kind == THREAD_OTHER)
@@ -190,10 +191,8 @@ static int group_of_reading(struct query *query, const struct reading_row *row, 
     }
     if (!query->takes_cgroup_readings || !*(bool *)table_at(&query->cgroup_taken, row->cgroup))
         return 0;
-    uint64_t key[DIMENSIONS_MAX] = { 0 };
-    for (size_t i = 0; i < query->grouping.count; i++)
-        key[i] = query->grouping.dimensions[i].kind == DIMENSION_CGROUP ? row->cgroup : 0;
-    const struct group *group = table_upsert(&query->groups, key);
+    const struct group *group =
+        group_at(query, 0, (struct subject){ NO_MEMBER, NO_MEMBER, .cgroup = row->cgroup });
     if (!group)
         return -ENOMEM;
     *ret = table_position(&query->groups, group);
@@ -258,6 +257,17 @@ static void begin_run(struct query *query, const struct filter *filter) {
     }
 }
 
+/* A place and its group get the same position. */
+static int group_places(struct query *query) {
+    for (uint32_t place = 0; place < query->places.count; place++)
+        if (!group_at(query, place, (struct subject){ .cpu = NO_MEMBER, .thread = NO_MEMBER }))
+            return -ENOMEM;
+    for (size_t cpu = query->place_of_cpu.count; cpu-- > 0;)
+        if (query_place_of_cpu(query, cpu) != NO_PLACE)
+            ((struct group *)table_at(&query->groups, query_place_of_cpu(query, cpu)))->member.cpu = cpu;
+    return 0;
+}
+
 int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
               const struct filter *filter) {
     query->epoch = epoch;
@@ -266,14 +276,9 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
     if (query_lay_out_places(query, filter) < 0 || query_identify_tasks(query, filter) < 0)
         return -ENOMEM;
 
-    /* Then a place and its group have the same position. */
-    for (uint32_t i = 0; query->by_places_only && i < query->places.count; i++) {
-        struct group *group = table_upsert(&query->groups, table_at(&query->places, i));
-        if (!group)
-            return -ENOMEM;
-        group->place = i;
-    }
-
+    if ((query->by_places_only && group_places(query) < 0) ||
+        (!query->quiet.count && !table_append(&query->quiet, 1)))
+        return -ENOMEM;
     if (sum_work(query, !query->by_places_only || filter_selects_tasks(filter)) < 0 || sum_blame(query) < 0)
         return -ENOMEM;
     if (query->by_culprit)

@@ -5,6 +5,7 @@
 #include "lib/frame/frame.h"
 #include "lib/query/dimension.h"
 #include "lib/query/filter.h"
+#include "lib/query/value.h"
 
 struct query;
 
@@ -20,7 +21,10 @@ DEFINE_CLEANUP(struct query *, query_free)
 int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
               const struct filter *filter);
 
-/* Groups are numbered from 0, in no particular order. */
+/*
+ * Groups are numbered from 0, in no particular order. The number after the last is the quiet group: it has no
+ * keys, and the values of tasks that neither ran nor waited.
+ */
 size_t query_group_count(const struct query *query);
 const struct grouping *query_grouping(const struct query *query);
 
@@ -42,3 +46,16 @@ struct key query_key(const struct query *query, size_t group, size_t dimension);
 
 /* In a query grouped by the object's level alone: its group, or false when the filter leaves it out. */
 bool query_find_object(struct query *query, const struct hwloc_obj *object, size_t *ret_group);
+
+/*
+ * The group of `outer` that holds a group of `inner`, after runs on one frame with one filter. With `object`,
+ * as if that group lay there. False when there is none.
+ */
+bool query_find_holder(struct query *outer, const struct query *inner, size_t position,
+                       const struct hwloc_obj *object, size_t *ret_group);
+/* Whether the key of its last dimension names something, unlike those of idle and unattributed time. */
+bool query_group_is_object(const struct query *query, size_t position);
+/* The same number in every frame for the same keys, and never 0. A reused pid gets another. */
+uint64_t query_group_identity(const struct query *query, size_t position);
+/* Exact, unless the group has no CPU or none that was online. */
+enum quality query_group_presence(const struct query *query, size_t position);

@@ -215,6 +215,12 @@ unsigned topology_number(const struct hwloc_obj *object) {
     return by_kernel ? object->os_index : object->logical_index;
 }
 
+hwloc_obj_t topology_numbered(const struct topology *topology, hwloc_obj_type_t type, uint64_t number) {
+    bool by_kernel = type == HWLOC_OBJ_PU || type == HWLOC_OBJ_NUMANODE;
+    return by_kernel ? topology_anchored(topology, type, number)
+                     : topology_object(topology, type, (unsigned)number);
+}
+
 uint64_t topology_anchor(const struct hwloc_obj *object) {
     return object->type == HWLOC_OBJ_NUMANODE ? object->os_index
                                               : (uint64_t)hwloc_bitmap_first(object->cpuset);

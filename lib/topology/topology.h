@@ -33,6 +33,7 @@ unsigned topology_count(const struct topology *topology, hwloc_obj_type_t type);
 hwloc_obj_t topology_object(const struct topology *topology, hwloc_obj_type_t type, unsigned index);
 /* The number users know it by: the kernel's for CPUs and nodes, else the logical index. */
 unsigned topology_number(const struct hwloc_obj *object);
+hwloc_obj_t topology_numbered(const struct topology *topology, hwloc_obj_type_t type, uint64_t number);
 
 /* How readings name an object, so that the name outlasts a change of logical indexes. */
 uint64_t topology_anchor(const struct hwloc_obj *object);

@@ -185,3 +185,15 @@ void assert_near(double actual, double expected) {
     if (!(fabs(actual - expected) <= 1e-9 * fmax(1, fabs(expected))))
         fail_msg("%.17g is not %.17g", actual, expected);
 }
+
+const struct monitors *sample_shipped_monitors(void) {
+    static struct config *config;
+    static struct monitors *monitors;
+    struct reason why;
+
+    if (!monitors) {
+        assert_int_equal(config_new(&config, &why), 0);
+        assert_int_equal(monitors_new(config, NULL, &monitors, &why), 0);
+    }
+    return monitors;
+}

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "lib/query/metric.h"
+#include "lib/monitor/evaluator.h"
 
 enum {
     SAMPLE_INTERVAL_NS = 1000000000
@@ -37,3 +37,6 @@ struct value sample_value(const struct epoch *epoch, const struct query *query, 
 size_t sample_group(const struct query *query, const char *key);
 
 void assert_near(double actual, double expected);
+
+/* Kept until the program ends. */
+const struct monitors *sample_shipped_monitors(void);

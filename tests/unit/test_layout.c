@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "tests/unit/sample.h"
 #include "tui/screens/map.h"
 
 static const struct rect common_sizes[] = { { 0, 0, 80, 24 }, { 0, 0, 132, 43 }, { 0, 0, 240, 67 } };
@@ -36,7 +37,7 @@ static void machine_release(struct machine *machine) {
 }
 
 static struct machine machine_of(struct topology *topology) {
-    struct machine machine = { .model = model_empty(), .layout = layout_empty() };
+    struct machine machine = { .model = model_empty(sample_shipped_monitors()), .layout = layout_empty() };
 
     assert_int_equal(epoch_new(&machine.epoch), 0);
     machine.epoch->topology = topology;

@@ -7,6 +7,7 @@
 #include <cmocka.h>
 
 #include "lib/base/time.h"
+#include "tests/unit/sample.h"
 #include "tui/screens/view.h"
 
 #define HOSTILE_NAME "\x1b[2J\x07\xff\xe2\x80\xae\xe2\x80\xac"
@@ -129,7 +130,7 @@ static int set_up(void **state) {
     f->epoch->collector = COLLECTOR_SIMULATED;
     f->epoch->interval_ns = NS_PER_S;
     assert_int_equal(frame_new(&f->frame), 0);
-    assert_int_equal(screen_new(&filter, 0, &f->screen), 0);
+    assert_int_equal(screen_new(sample_shipped_monitors(), &filter, 0, &f->screen), 0);
     assert_int_equal(screen_set_epoch(f->screen, f->epoch), 0);
     f->canvas = canvas_empty(true);
     *state = f;

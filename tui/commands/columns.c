@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "lib/monitor/levels.h"
+
 /* What a view has to keep whole for a metric to mean something. */
 enum view_trait {
     VIEW_VICTIMS = 1 << 0,    /* not split by culprit */
@@ -42,70 +44,84 @@ static unsigned view_traits(const struct options *options) {
     return traits;
 }
 
-/* A metric that is already there keeps its place, and takes the new name. */
-static int add_column(struct table *columns, const struct metric *metric, const char *name, bool asked_for) {
-    struct column *column = NULL;
+struct grouping columns_grouping(const struct options *options) {
+    struct grouping grouping = options->grouping;
 
+    TABLE_FOREACH(char *, name, &options->metrics) {
+        const struct monitor *monitor = monitors_find(options->definitions.monitors, *name);
+        if (options->grouping.count == 0 && monitor && monitor->has_level &&
+            monitor->object == EVERY_OBJECT && !dimension_equal(monitor->level, LEVEL_MACHINE))
+            (void)grouping_add(&grouping, monitor->level);
+    }
+    return grouping;
+}
+
+/*
+ * A metric that is already there keeps its place. An event's column is spelled as it was with -e, whatever
+ * the daemon calls it.
+ */
+static int add_column(struct table *columns, const struct options *options, struct evaluator *evaluator,
+                      const char *name, bool asked_for) {
+    struct grouping grouping = columns_grouping(options);
+    struct column *column = NULL;
+    struct measure measure;
+    struct reason why;
+
+    int r = evaluator_measure(evaluator, &grouping, name, &measure, &why);
+    if (r < 0)
+        return log_error(r == -ENOENT ? ERROR_USAGE : r, "%s", why.text);
+    const char *shown = measure.metric.name;
+    TABLE_FOREACH(struct event_option, event, &options->source.events)
+        if (strcasecmp(event->name, name) == 0)
+            shown = event->name;
     TABLE_FOREACH(struct column, earlier, columns)
-        if (strcasecmp(earlier->name, name) == 0)
+        if (strcasecmp(earlier->name, shown) == 0)
             column = earlier;
     if (!column)
         column = table_append(columns, 1);
     if (column) {
         free(column->name);
-        *column = (struct column){ .name = strdup(name), .asked_for = asked_for, .metric = *metric };
+        *column = (struct column){ .name = strdup(shown), .asked_for = asked_for, .measure = measure };
     }
     return column && column->name ? 0 : log_errno(-ENOMEM, "cannot add the column %s", name);
 }
 
-/* An event's column is spelled as it was with -e, whatever the daemon calls it. */
-static int add_asked_for(struct table *columns, const struct options *options, const struct epoch *epoch,
-                         const char *name) {
-    struct reason why = { "" };
-    struct metric metric;
-
-    if (metric_find(epoch, name, &metric, &why) < 0)
-        return log_error(ERROR_USAGE, "%s", why.text);
-    TABLE_FOREACH(struct event_option, event, &options->source.events)
-        if (strcasecmp(event->name, name) == 0)
-            return add_column(columns, &metric, event->name, true);
-    return add_column(columns, &metric, metric.name, true);
-}
-
-static int add_defaults(struct table *columns, const struct options *options, const struct epoch *epoch) {
+static int add_defaults(struct table *columns, const struct options *options, struct evaluator *evaluator) {
     unsigned traits = view_traits(options);
     int r = 0;
 
-    for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(defaults); i++) {
-        struct reason why;
-        struct metric metric;
-        if (!(defaults[i].needs & ~traits) && metric_find(epoch, defaults[i].name, &metric, &why) >= 0)
-            r = add_column(columns, &metric, metric.name, false);
-    }
+    for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(defaults); i++)
+        if (!(defaults[i].needs & ~traits))
+            r = add_column(columns, options, evaluator, defaults[i].name, false);
     TABLE_FOREACH(struct event_option, event, &options->source.events)
         if (r >= 0 && (traits & VIEW_VICTIMS))
-            r = add_asked_for(columns, options, epoch, event->name);
+            r = add_column(columns, options, evaluator, event->name, true);
     return r;
 }
 
-int columns_choose(struct table *columns, const struct options *options, const struct epoch *epoch) {
-    int r = options->metrics.count ? 0 : add_defaults(columns, options, epoch);
+int columns_choose(struct table *columns, const struct options *options, struct evaluator *evaluator) {
+    int r = options->metrics.count ? 0 : add_defaults(columns, options, evaluator);
 
     TABLE_FOREACH(char *, name, &options->metrics)
         if (r >= 0)
-            r = add_asked_for(columns, options, epoch, *name);
+            r = add_column(columns, options, evaluator, *name, true);
     if (r < 0)
         return r;
-    TABLE_FOREACH(struct column, column, columns)
-        if (column->asked_for && column->metric.missing)
-            log_notice("%s is unsupported: %s", column->name, column->metric.missing);
+    TABLE_FOREACH(struct column, column, columns) {
+        if (column->asked_for && column->measure.metric.missing)
+            log_notice("%s is unsupported: %s", column->name, column->measure.metric.missing);
+        if (column->asked_for && column->measure.mismatch)
+            log_notice("%s is undefined for these rows: %s", column->name, column->measure.mismatch);
+    }
     return 0;
 }
 
-int columns_refresh(struct table *columns, const struct epoch *epoch) {
+int columns_refresh(struct table *columns, const struct options *options, struct evaluator *evaluator) {
+    struct grouping grouping = columns_grouping(options);
+
     TABLE_FOREACH(struct column, column, columns) {
         struct reason why;
-        if (metric_find(epoch, column->name, &column->metric, &why) < 0)
+        if (evaluator_measure(evaluator, &grouping, column->name, &column->measure, &why) < 0)
             return log_error(-ENOENT, "the daemon no longer measures %s", column->name);
     }
     return 0;

@@ -5,6 +5,7 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "tui/commands/list_events.h"
+#include "tui/commands/list_metrics.h"
 
 static const struct {
     const char *name;
@@ -12,6 +13,7 @@ static const struct {
     int (*list)(const struct options *options, const char *pattern);
 } subjects[] = {
     { "events", list_events },
+    { "metrics", list_metrics },
 };
 
 int list_run(const struct options *options) {

@@ -34,18 +34,10 @@ static bool is_idle_task(const struct query *query, size_t group) {
     return false;
 }
 
-static bool is_additive(const struct metric *metric) {
-    if (metric->series)
-        return metric->series->kind == SERIES_COUNTER;
-    if (strcmp(metric->name, "seconds") == 0 || strcmp(metric->name, "available_s") == 0)
-        return false;
-    return metric->unit == UNIT_COUNT || metric->unit == UNIT_SECONDS;
-}
-
 static bool adds_to_a_total(const struct report *report, size_t group) {
     TABLE_FOREACH(struct column, column, report->columns) {
-        struct value value = metric_value(&column->metric, report->query, group);
-        if (is_additive(&column->metric) && value_present(value) && value.number != 0)
+        struct value value = measure_value(&column->measure, group);
+        if (column->measure.metric.additive && value_present(value) && value.number != 0)
             return true;
     }
     return false;
@@ -96,7 +88,7 @@ int report_sort_rows(struct report *report) {
         struct report_row *row = table_append(&report->rows, 1);
         if (!row)
             return -ENOMEM;
-        *row = (struct report_row){ group, metric_value(&first->metric, report->query, group) };
+        *row = (struct report_row){ group, measure_value(&first->measure, group) };
     }
     table_sort(&report->rows, compare_rows, report);
     return 0;

@@ -1,12 +1,12 @@
 /* One interval as sorted rows of metrics, and the three ways to print it. */
 #pragma once
 
-#include "lib/query/metric.h"
+#include "lib/monitor/evaluator.h"
 
 struct column {
     char *name;
     bool asked_for; /* by -m or -e, and not just a default */
-    struct metric metric;
+    struct measure measure;
 };
 
 struct report {

@@ -54,7 +54,7 @@ int report_print_csv(const struct report *report, FILE *stream) {
         for (size_t i = 0; i < grouping->count; i++)
             print_key(&csv, query_key(report->query, row->group, i), grouping->dimensions[i]);
         TABLE_FOREACH(struct column, column, report->columns)
-            print_value(&csv, metric_value(&column->metric, report->query, row->group), &column->metric);
+            print_value(&csv, measure_value(&column->measure, row->group), &column->measure.metric);
         csv_end_row(&csv);
     }
     report_warnings(report, log_warning, NULL);

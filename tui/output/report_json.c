@@ -55,10 +55,10 @@ static int put_values(json_t *row, const struct report *report, size_t group) {
     int failed = json_object_set(row, "values", values) | json_object_set(row, "quality", qualities);
 
     TABLE_FOREACH(struct column, column, report->columns) {
-        struct value value = metric_value(&column->metric, report->query, group);
-        struct value coverage = metric_coverage(&column->metric, report->query, group);
+        struct value value = measure_value(&column->measure, group);
+        struct value coverage = metric_coverage(&column->measure.metric, report->query, group);
 
-        failed |= json_put(values, column->name, value_to_json(value, &column->metric));
+        failed |= json_put(values, column->name, value_to_json(value, &column->measure.metric));
         if (value.quality != QUALITY_EXACT)
             failed |= json_put(qualities, column->name, json_string(quality_name(value.quality)));
         if (value_present(coverage) && coverage.number < 1)

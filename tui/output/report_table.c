@@ -46,8 +46,8 @@ static unsigned add_row(struct grid *grid, const struct report *report, size_t g
                  key_label(key, grouping->dimensions[i], TEXT_TERMINAL, text, sizeof(text)));
     }
     TABLE_FOREACH(struct column, column, report->columns) {
-        struct value value = metric_value(&column->metric, report->query, group);
-        add_marked(grid, value_format(value, &column->metric, text, sizeof(text)),
+        struct value value = measure_value(&column->measure, group);
+        add_marked(grid, value_format(value, &column->measure.metric, text, sizeof(text)),
                    quality_mark(value.quality));
         qualities |= 1U << value.quality;
     }
@@ -56,7 +56,7 @@ static unsigned add_row(struct grid *grid, const struct report *report, size_t g
 
 static bool column_has(const struct report *report, const struct column *column, enum quality quality) {
     TABLE_FOREACH(struct report_row, row, &report->rows)
-        if (metric_value(&column->metric, report->query, row->group).quality == quality)
+        if (measure_value(&column->measure, row->group).quality == quality)
             return true;
     return false;
 }

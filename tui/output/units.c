@@ -60,7 +60,9 @@ char *value_format(struct value value, const struct metric *metric, char *out, s
     }
     format_number(value.number, metric->unit, number, sizeof(number));
     text_escape(metric->unit == UNIT_NUMBER ? metric->unit_label : "", TEXT_ASCII, label, sizeof(label));
-    if (snprintf(out, size, "%s%s%s", number, *label && *label != '/' ? " " : "", label) >= (int)size)
+    bool joined =
+        !*label || *label == '/' || *label == '%' || strcmp(label, "B") == 0 || strcmp(label, "B/s") == 0;
+    if (snprintf(out, size, "%s%s%s", number, joined ? "" : " ", label) >= (int)size)
         snprintf(out, size, "%s", number);
     return out;
 }

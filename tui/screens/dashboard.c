@@ -142,7 +142,7 @@ int dashboard_run(const struct options *options) {
         return r;
     dashboard.cut_at_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_CUT_NS;
 
-    r = screen_new(&options->filter, options->interval_ns, &dashboard.screen);
+    r = screen_new(options->definitions.monitors, &options->filter, options->interval_ns, &dashboard.screen);
     if (r >= 0)
         r = screen_set_epoch(dashboard.screen, source_epoch(dashboard.source));
     if (r < 0)

@@ -19,8 +19,10 @@ static const struct grouping ranking_groupings[RANKING_COUNT] = {
     [RANKING_CGROUPS] = { 1, { { .kind = DIMENSION_CGROUP } } },
 };
 
-struct model model_empty(void) {
-    struct model model = { .filter = filter_empty(),
+struct model model_empty(const struct monitors *monitors) {
+    struct model model = { .monitors = monitors,
+                           .metrics = ARRAY_OF(struct measure),
+                           .filter = filter_empty(),
                            .places = places_empty(),
                            .gauges = ARRAY_OF(struct gauge) };
     for (size_t i = 0; i < RANKING_COUNT; i++)
@@ -36,43 +38,67 @@ void model_release(struct model *model) {
     for (size_t i = 0; i < RANKING_COUNT; i++) {
         table_release(&model->rankings[i].rows);
         table_release(&model->rankings[i].cpus);
-        query_free(model->rankings[i].query);
-        query_free(model->rankings[i].by_cpu);
     }
-    for (size_t i = 0; i < ARRAY_SIZE(model->levels); i++)
-        query_free(model->levels[i]);
+    table_release(&model->metrics);
+    evaluator_free(model->catalog);
+    evaluator_free(model->evaluator);
 }
 
-static void use_metric(struct model *model, struct metric metric) {
-    model->metric = metric;
-    model->scale = scale_for(&metric);
-    snprintf(model->metric_name, sizeof model->metric_name, "%s", metric.name);
-}
+static int measure_ranking(struct model *model, struct ranking *ranking, const struct grouping *grouping,
+                           struct reason *why) {
+    struct grouping by_cpu = { 2, { grouping->dimensions[0], { DIMENSION_LEVEL, HWLOC_OBJ_PU } } };
+    int r = 0;
 
-int model_choose_metric(struct model *model, const char *name, struct reason *why) {
-    struct metric metric;
-    int r = metric_find(model->epoch, name, &metric, why);
-    if (r >= 0)
-        use_metric(model, metric);
+    for (size_t i = 0; r >= 0 && i < COLUMN_COUNT; i++)
+        r = evaluator_measure(model->evaluator, grouping, column_metrics[i], &ranking->columns[i], why);
+    for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(ranking->by_cpu); i++)
+        r = evaluator_measure(model->evaluator, &by_cpu, column_metrics[i], &ranking->by_cpu[i], why);
     return r;
 }
 
-void model_step_metric(struct model *model, bool forward) {
-    size_t count = metric_count(model->epoch);
-    size_t index = 0;
+int model_choose_metric(struct model *model, const char *name, struct reason *why) {
+    int r = monitors_check_name(model->monitors, model->epoch, name, why);
+    if (r < 0)
+        return r;
+    evaluator_free(TAKE(model->evaluator));
+    model->sampled_ns = 0;
+    if (evaluator_new(model->monitors, model->epoch, model->epoch->interval_ns, &model->evaluator) < 0)
+        return reason_set(why, -ENOMEM, "out of memory");
+    for (size_t i = 0; r >= 0 && i < RANKING_COUNT; i++)
+        r = measure_ranking(model, &model->rankings[i], &ranking_groupings[i], why);
+    for (hwloc_obj_type_t level = 0; r >= 0 && level < HWLOC_OBJ_TYPE_MAX; level++)
+        if (level_name(level) && topology_count(model->epoch->topology, level) > 0)
+            r = evaluator_measure(model->evaluator, &(struct grouping){ 1, { { DIMENSION_LEVEL, level } } },
+                                  name, &model->levels[level], why);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        model->columns[i] = model->rankings[RANKING_THREADS].columns[i].metric;
+        model->column_scales[i] = scale_for(&model->columns[i]);
+    }
+    model->metric = model->levels[HWLOC_OBJ_PU].metric;
+    model->scale = scale_for(&model->metric);
+    snprintf(model->metric_name, sizeof model->metric_name, "%s", model->metric.name);
+    return 0;
+}
 
-    while (index + 1 < count && strcmp(metric_at(model->epoch, index).name, model->metric.name) != 0)
+int model_step_metric(struct model *model, bool forward) {
+    const struct measure *all = table_first(&model->metrics);
+    size_t count = model->metrics.count;
+    size_t index = 0;
+    struct reason why;
+
+    while (index + 1 < count && strcmp(all[index].metric.name, model->metric.name) != 0)
         index++;
     for (size_t tried = 0; tried < count; tried++) {
         index = (index + (forward ? 1 : count - 1)) % count;
-        struct metric metric = metric_at(model->epoch, index);
+        const struct metric *metric = &all[index].metric;
         /* These two are the same everywhere. */
-        if (!metric.missing && strcmp(metric.name, "seconds") != 0 &&
-            strcmp(metric.name, "available_s") != 0) {
-            use_metric(model, metric);
-            return;
-        }
+        if (!metric->missing && strcmp(metric->name, "seconds") != 0 &&
+            strcmp(metric->name, "available_s") != 0)
+            return model_choose_metric(model, metric->name, &why);
     }
+    return 0;
 }
 
 int model_set_epoch(struct model *model, const struct epoch *epoch) {
@@ -80,27 +106,21 @@ int model_set_epoch(struct model *model, const struct epoch *epoch) {
 
     model->epoch = epoch;
     model->frame = NULL;
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        int r = metric_find(epoch, column_metrics[i], &model->columns[i], &why);
-        if (r < 0)
-            return r;
-        model->column_scales[i] = scale_for(&model->columns[i]);
-    }
-    int r = model_choose_metric(model, model->metric_name, &why);
+    evaluator_free(TAKE(model->catalog));
+    table_truncate(&model->metrics, 0);
+    if (evaluator_new(model->monitors, epoch, epoch->interval_ns, &model->catalog) < 0 ||
+        evaluator_list(model->catalog, &model->metrics) < 0)
+        return -ENOMEM;
+    int r = *model->metric_name ? model_choose_metric(model, model->metric_name, &why) : -ENOENT;
     if (r < 0)
         r = model_choose_metric(model, default_metric, &why);
     return r < 0 ? r : places_build(&model->places, epoch->topology);
 }
 
-static int run_query(const struct model *model, struct query **query, const struct grouping *grouping) {
-    int r = *query ? 0 : query_new(grouping, query);
-    return r < 0 ? r : query_run(*query, model->epoch, model->frame, &model->filter);
-}
-
 /* Totals become rates, because frames differ in length. */
-static struct value shown_value(const struct model *model, const struct metric *metric,
-                                const struct scale *scale, const struct query *query, size_t group) {
-    struct value value = metric_value(metric, query, group);
+static struct value shown_value(const struct model *model, const struct measure *measure,
+                                const struct scale *scale, size_t group) {
+    struct value value = measure_value(measure, group);
     struct value seconds = { .number = ns_to_seconds(model->frame->covered_ns) };
     return scale->per_second && value_present(value) ? value_divide(value, seconds) : value;
 }
@@ -115,7 +135,7 @@ static unsigned count_shown_cpus(const struct model *model, const struct place *
 }
 
 /* Folded objects agree on what threads did, but a reading belongs to one of them: take the first with one. */
-static int read_gauge(struct model *model, const struct place *place, bool level_done[HWLOC_OBJ_TYPE_MAX]) {
+static int read_gauge(struct model *model, const struct place *place) {
     struct gauge *gauge = model_gauge(model, place);
     unsigned cpus = count_shown_cpus(model, place);
 
@@ -125,30 +145,22 @@ static int read_gauge(struct model *model, const struct place *place, bool level
         return 0;
 
     for (unsigned i = place->object_count; i-- > 0 && !value_present(gauge->value);) {
-        hwloc_obj_type_t level = place->objects[i]->type;
-        if (!level_done[level]) {
-            int r = run_query(model, &model->levels[level],
-                              &(struct grouping){ 1, { { .kind = DIMENSION_LEVEL, .level = level } } });
-            if (r < 0)
-                return r;
-            level_done[level] = true;
-        }
+        const struct measure *measure = &model->levels[place->objects[i]->type];
         size_t group = 0;
-        if (query_find_object(model->levels[level], place->objects[i], &group))
-            gauge->value = shown_value(model, &model->metric, &model->scale, model->levels[level], group);
+        if (measure->query && query_find_object((struct query *)measure->query, place->objects[i], &group))
+            gauge->value = shown_value(model, measure, &model->scale, group);
     }
     gauge->intensity = gauge->value.number / (model->scale.per_cpu ? cpus : 1);
     return 0;
 }
 
-static double group_seconds(const struct model *model, enum column column, const struct query *query,
-                            size_t group) {
-    struct value value = metric_value(&model->columns[column], query, group);
+static double group_seconds(const struct measure *measure, size_t group) {
+    struct value value = measure_value(measure, group);
     return value_present(value) ? value.number : 0;
 }
 
-static double group_demand(const struct model *model, const struct query *query, size_t group) {
-    return group_seconds(model, COLUMN_RUN, query, group) + group_seconds(model, COLUMN_WAIT, query, group);
+static double group_demand(const struct measure *columns, size_t group) {
+    return group_seconds(&columns[COLUMN_RUN], group) + group_seconds(&columns[COLUMN_WAIT], group);
 }
 
 static int compare_demand(const void *left, const void *right, void *context) {
@@ -169,11 +181,10 @@ static bool same_key(struct key a, struct key b) {
 }
 
 static int rank(struct model *model, struct ranking *ranking, const struct grouping *grouping) {
-    int r = run_query(model, &ranking->query, grouping);
-    if (r < 0)
-        return r;
-    for (size_t group = 0; group < query_group_count(ranking->query); group++) {
-        double demand_s = group_demand(model, ranking->query, group);
+    const struct query *query = ranking->columns[0].query;
+
+    for (size_t group = 0; group < query_group_count(query); group++) {
+        double demand_s = group_demand(ranking->columns, group);
         if (demand_s <= 0)
             continue;
         struct ranking_row *row = table_append(&ranking->rows, 1);
@@ -187,23 +198,21 @@ static int rank(struct model *model, struct ranking *ranking, const struct group
         table_truncate(&ranking->rows, RANKING_ROWS_MAX);
 
     TABLE_FOREACH(struct ranking_row, row, &ranking->rows) {
-        row->key = query_key(ranking->query, row->group, 0);
+        row->key = query_key(query, row->group, 0);
         if (grouping->count > 1)
-            row->process = query_key(ranking->query, row->group, 1);
+            row->process = query_key(query, row->group, 1);
         for (size_t i = 0; i < COLUMN_COUNT; i++)
-            row->values[i] =
-                shown_value(model, &model->columns[i], &model->column_scales[i], ranking->query, row->group);
+            row->values[i] = shown_value(model, &ranking->columns[i], &model->column_scales[i], row->group);
     }
     return 0;
 }
 
 /* Finds the CPUs of each row. */
-static int locate(struct model *model, struct ranking *ranking, struct dimension dimension) {
-    struct grouping grouping = { 2, { dimension, { .kind = DIMENSION_LEVEL, .level = HWLOC_OBJ_PU } } };
+static int locate(struct ranking *ranking) {
+    const struct query *query = ranking->by_cpu[0].query;
 
-    int r = run_query(model, &ranking->by_cpu, &grouping);
-    if (r < 0 || ranking->rows.count == 0)
-        return r;
+    if (ranking->rows.count == 0)
+        return 0;
     table_truncate(&ranking->cpus, 0);
     struct cpulist *lists = table_append(&ranking->cpus, ranking->rows.count);
     if (!lists)
@@ -212,11 +221,10 @@ static int locate(struct model *model, struct ranking *ranking, struct dimension
         row->cpus = lists++;
     }
 
-    for (size_t group = 0; group < query_group_count(ranking->by_cpu); group++) {
-        struct key key = query_key(ranking->by_cpu, group, 0);
-        struct key cpu = query_key(ranking->by_cpu, group, 1);
-        if (cpu.type != KEY_NUMBER || cpu.number >= CPUS_MAX ||
-            group_demand(model, ranking->by_cpu, group) <= 0)
+    for (size_t group = 0; group < query_group_count(query); group++) {
+        struct key key = query_key(query, group, 0);
+        struct key cpu = query_key(query, group, 1);
+        if (cpu.type != KEY_NUMBER || cpu.number >= CPUS_MAX || group_demand(ranking->by_cpu, group) <= 0)
             continue;
         TABLE_FOREACH(struct ranking_row, row, &ranking->rows) {
             if (same_key(row->key, key))
@@ -227,7 +235,8 @@ static int locate(struct model *model, struct ranking *ranking, struct dimension
 }
 
 static int name_top_threads(struct model *model) {
-    const struct query *query = model->rankings[RANKING_THREADS].by_cpu;
+    const struct measure *run = &model->rankings[RANKING_THREADS].by_cpu[COLUMN_RUN];
+    const struct query *query = run->query;
     unsigned limit = topology_cpu_limit(model->epoch->topology);
     AUTO_FREE struct gauge **of_cpu = calloc(limit, sizeof(struct gauge *));
 
@@ -241,7 +250,7 @@ static int name_top_threads(struct model *model) {
     for (size_t group = 0; group < query_group_count(query); group++) {
         struct key cpu = query_key(query, group, 1);
         struct gauge *gauge = cpu.type == KEY_NUMBER && cpu.number < limit ? of_cpu[cpu.number] : NULL;
-        double run_s = group_seconds(model, COLUMN_RUN, query, group);
+        double run_s = group_seconds(run, group);
         if (gauge && run_s > gauge->top_run_s) {
             gauge->top_run_s = run_s;
             gauge->top_thread = query_key(query, group, 0).name;
@@ -251,14 +260,18 @@ static int name_top_threads(struct model *model) {
 }
 
 int model_update(struct model *model) {
-    bool level_done[HWLOC_OBJ_TYPE_MAX] = { false };
     int r = 0;
 
+    if (model->frame) {
+        bool is_new = model->frame->end_ns != model->sampled_ns;
+        r = (is_new ? evaluator_sample : evaluator_run)(model->evaluator, model->frame, &model->filter);
+        model->sampled_ns = model->frame->end_ns;
+    }
     table_truncate(&model->gauges, 0);
     if (!table_append(&model->gauges, model->places.all.count))
         return -ENOMEM;
     for (size_t i = 0; i < model->places.all.count && r >= 0; i++)
-        r = read_gauge(model, table_at(&model->places.all, i), level_done);
+        r = read_gauge(model, table_at(&model->places.all, i));
 
     for (size_t i = 0; i < RANKING_COUNT && r >= 0; i++) {
         struct ranking *ranking = &model->rankings[i];
@@ -268,7 +281,7 @@ int model_update(struct model *model) {
             continue;
         r = rank(model, ranking, &ranking_groupings[i]);
         if (r >= 0)
-            r = locate(model, ranking, ranking_groupings[i].dimensions[0]);
+            r = locate(ranking);
     }
     return r >= 0 && model->frame ? name_top_threads(model) : r;
 }

@@ -1,7 +1,7 @@
 /* All that the screen knows of metrics: it asks here for names, scales and values, and nowhere else. */
 #pragma once
 
-#include "lib/query/metric.h"
+#include "lib/monitor/evaluator.h"
 #include "tui/screens/places.h"
 #include "tui/screens/scale.h"
 
@@ -46,11 +46,16 @@ struct ranking {
     struct table rows; /* of struct ranking_row, the highest demand first */
     size_t total;      /* with those beyond RANKING_ROWS_MAX */
     struct table cpus; /* holds the rows' lists */
-    struct query *query;
-    struct query *by_cpu;
+    struct measure columns[COLUMN_COUNT];
+    struct measure by_cpu[COLUMN_WAIT + 1];
 };
 
 struct model {
+    const struct monitors *monitors;
+    struct evaluator *catalog; /* describes all metrics, and is never run */
+    struct table metrics;      /* of struct measure */
+    struct evaluator *evaluator;
+    uint64_t sampled_ns; /* the end of the last frame that it has seen */
     const struct epoch *epoch;
     const struct frame *frame; /* NULL until there is data */
     struct filter filter;
@@ -62,10 +67,10 @@ struct model {
     struct metric columns[COLUMN_COUNT];
     struct scale column_scales[COLUMN_COUNT];
     struct ranking rankings[RANKING_COUNT];
-    struct query *levels[HWLOC_OBJ_TYPE_MAX];
+    struct measure levels[HWLOC_OBJ_TYPE_MAX];
 };
 
-struct model model_empty(void);
+struct model model_empty(const struct monitors *monitors);
 void model_release(struct model *model);
 
 /* Borrows the epoch, and forgets the frame. The chosen metric stays if this epoch has it. */
@@ -73,7 +78,7 @@ int model_set_epoch(struct model *model, const struct epoch *epoch);
 /* On -ENOENT, `why` has the nearest valid names. */
 int model_choose_metric(struct model *model, const char *name, struct reason *why);
 /* Moves to the next or previous metric that can be measured here. */
-void model_step_metric(struct model *model, bool forward);
+int model_step_metric(struct model *model, bool forward);
 /* Computes all values. Call it after any change of frame, filter or metric. */
 int model_update(struct model *model);
 

@@ -31,11 +31,14 @@ static int copy_filter(struct filter *to, const struct filter *from) {
     return r;
 }
 
-int screen_new(const struct filter *filter, uint64_t interval_ns, struct screen **ret) {
+int screen_new(const struct monitors *monitors, const struct filter *filter, uint64_t interval_ns,
+               struct screen **ret) {
     CLEANUP(screen_freep) struct screen *screen = malloc(sizeof *screen);
     if (!screen)
         return -ENOMEM;
-    *screen = (struct screen){ .model = model_empty(), .interval_ns = interval_ns, .layout = layout_empty() };
+    *screen = (struct screen){ .model = model_empty(monitors),
+                               .interval_ns = interval_ns,
+                               .layout = layout_empty() };
 
     int r = copy_filter(&screen->model.filter, filter);
     if (r >= 0)
@@ -145,8 +148,9 @@ static int act(struct screen *screen, enum action action) {
     switch (action) {
     case ACTION_NEXT_METRIC:
     case ACTION_PREVIOUS_METRIC:
-        model_step_metric(&screen->model, action == ACTION_NEXT_METRIC);
-        return model_update(&screen->model);
+        return model_step_metric(&screen->model, action == ACTION_NEXT_METRIC) < 0
+                   ? -ENOMEM
+                   : model_update(&screen->model);
     case ACTION_FILTER_CGROUP:
     case ACTION_FILTER_PROCESS:
         screen->prompt = (struct prompt){ .action = action };

@@ -28,7 +28,8 @@ struct screen {
 };
 
 /* Copies the filter. Set an epoch before anything else. */
-int screen_new(const struct filter *filter, uint64_t interval_ns, struct screen **ret);
+int screen_new(const struct monitors *monitors, const struct filter *filter, uint64_t interval_ns,
+               struct screen **ret);
 void screen_free(struct screen *screen); /* accepts NULL */
 DEFINE_CLEANUP(struct screen *, screen_free)
 

@@ -50,7 +50,10 @@ static int spawn(const char **argv, int socket_fd, pid_t *ret_pid) {
 
 static int spawn_with_options(const char *program, const struct options *options, int socket_fd,
                               pid_t *ret_pid) {
-    AUTO_FREE const char **argv = calloc(2 * options->source.events.count + 8, sizeof(*argv));
+    const struct names *implied = &options->source.implied_events;
+    const struct table *files = &options->definitions.config->paths;
+    AUTO_FREE const char **argv =
+        calloc(2 * (options->source.events.count + names_count(implied) + files->count) + 8, sizeof(*argv));
     char interval[32];
     size_t count = 0;
 
@@ -71,6 +74,14 @@ static int spawn_with_options(const char *program, const struct options *options
     TABLE_FOREACH(struct event_option, event, &options->source.events) {
         argv[count++] = "-e";
         argv[count++] = event->spec;
+    }
+    for (uint64_t id = 1; id < names_count(implied); id++) {
+        argv[count++] = "-e";
+        argv[count++] = names_get(implied, id);
+    }
+    TABLE_FOREACH(const char *, path, files) {
+        argv[count++] = "--config";
+        argv[count++] = *path;
     }
     return spawn(argv, socket_fd, ret_pid);
 }

@@ -8,6 +8,7 @@
 
 #include "lib/base/time.h"
 #include "lib/store/codec.h"
+#include "tui/source/needs.h"
 #include "tui/source/private.h"
 
 /* How long past its time the daemon may stay silent. A private one has BPF programs to load first. */
@@ -240,26 +241,6 @@ static int connect_to(struct source *source, const char *path) {
     return 0;
 }
 
-static bool collects_enough(const struct epoch *epoch, const struct options *options) {
-    TABLE_FOREACH(struct event_option, event, &options->source.events) {
-        const struct series *series = epoch_find_series(epoch, event->name);
-        if (!series || strcasecmp(series->event, event->event) != 0) {
-            log_notice("the running daemon does not count %s; starting a private one", event->spec);
-            return false;
-        }
-    }
-    if (options->source.undisturbed) {
-        log_notice("--undisturbed does not change the running daemon; starting a private one");
-        return false;
-    }
-    if (options->interval_ns && options->interval_ns < epoch->interval_ns) {
-        log_notice("the running daemon's interval is %gs; starting a private one",
-                   ns_to_seconds(epoch->interval_ns));
-        return false;
-    }
-    return true;
-}
-
 static const char *socket_path(const struct source_options *options) {
     const char *from_environment = getenv("TOPOTOP_SOCKET");
     if (options->socket)
@@ -285,7 +266,7 @@ static int open_running(const struct options *options, struct source **ret) {
     if (r < 0)
         return log_errno(r, "cannot connect to a daemon at %s", path);
     r = shake_hands(source);
-    if (r < 0 || !collects_enough(source->epoch, options))
+    if (r < 0 || !daemon_collects_enough(source->epoch, options))
         return r;
     *ret = TAKE(source);
     return 1;
@@ -307,6 +288,6 @@ static int open_private(const struct options *options, struct source **ret) {
 int source_open(const struct options *options, struct source **ret) {
     int r = open_running(options, ret);
     if (r == 0)
-        return open_private(options, ret);
-    return r < 0 ? r : 0;
+        r = open_private(options, ret);
+    return r < 0 ? r : definitions_check(&options->definitions, source_epoch(*ret));
 }

@@ -46,7 +46,8 @@ static int take_epoch(struct span *span) {
 static bool report_tells_apart(const struct thread_row *thread, const void *context) {
     const struct span *span = context;
     const struct grouping *grouping = &span->options->grouping;
-    bool by_id = span->filter.pids.count > 0;
+    const bool *asked = span->consumer->tells_threads_apart;
+    bool by_id = span->filter.pids.count > 0 || (asked && *asked);
 
     for (size_t i = 0; i < grouping->count; i++) {
         enum dimension_kind kind = grouping->dimensions[i].kind;
@@ -58,7 +59,13 @@ static bool report_tells_apart(const struct thread_row *thread, const void *cont
 }
 
 static int take_frame(struct span *span, const struct frame *frame) {
-    int r = span->measuring ? frame_merge_coarsely(span->merged, frame, report_tells_apart, span) : 0;
+    if (!span->measuring)
+        return 0;
+    int r = span->consumer->on_piece ? span->consumer->on_piece(frame, &span->filter, span->consumer->context)
+                                     : 0;
+    if (r < 0)
+        return r;
+    r = frame_merge_coarsely(span->merged, frame, report_tells_apart, span);
     if (r == -EPROTO)
         return log_error(r, "the daemon changed its events during the measurement; measure again");
     return r < 0 ? log_errno(r, "cannot add up the frames") : 0;

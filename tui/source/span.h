@@ -13,6 +13,10 @@ struct span_consumer {
      * the tasks that it and the options' grouping tell apart still have their ids. */
     int (*on_frame)(const struct frame *frame, const struct filter *filter, void *context);
     void *context;
+    /* If set: each of the source's frames within the span, before it is merged. */
+    int (*on_piece)(const struct frame *frame, const struct filter *filter, void *context);
+    /* If set, and true by the time of the first frame: merging keeps the filter's threads apart. */
+    const bool *tells_threads_apart;
 };
 
 /* Returns the command's exit status, 0 without a command, or a negative errno. */

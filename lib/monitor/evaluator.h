@@ -1,0 +1,47 @@
+/*
+ * Gives the value of any metric, event, reading or monitor, for the rows of any grouping. Ask for measures,
+ * run it on a frame, then read them. Once the tables have grown to the frames' size, a run allocates nothing.
+ */
+#pragma once
+
+#include "lib/monitor/monitors.h"
+#include "lib/query/metric.h"
+
+struct evaluator;
+
+/* Valid for as long as its evaluator. */
+struct measure {
+    struct metric metric;          /* describes it; do not pass it to metric_value() */
+    const struct monitor *monitor; /* or NULL */
+    const char *mismatch;          /* why these rows have no value of it, though others may; or NULL */
+    const struct query *query;
+    const struct evaluator *evaluator;
+    uint32_t step;
+};
+
+/* Borrows both. Functions across time expect samples that are about `interval_ns` long. */
+int evaluator_new(const struct monitors *monitors, const struct epoch *epoch, uint64_t interval_ns,
+                  struct evaluator **ret);
+void evaluator_free(struct evaluator *evaluator); /* accepts NULL */
+DEFINE_CLEANUP(struct evaluator *, evaluator_free)
+
+/* The query that every run from now on makes for this grouping. */
+int evaluator_query(struct evaluator *evaluator, const struct grouping *grouping, struct query **ret);
+/* On -ENOENT, `why` has the nearest valid names. An event that is not being collected is a missing metric. */
+int evaluator_measure(struct evaluator *evaluator, const struct grouping *grouping, const char *name,
+                      struct measure *ret, struct reason *why);
+/* Adds a measure of every metric and monitor, each for the rows of its own level, to an array of them. */
+int evaluator_list(struct evaluator *evaluator, struct table *measures);
+
+/* Both borrow the frame until the next. A sample also becomes the newest entry of every history. */
+int evaluator_sample(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
+int evaluator_run(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
+/* The longest window of its measures in seconds, one interval at least; 0 when none looks back in time. */
+double evaluator_memory_s(const struct evaluator *evaluator);
+/* Whether frames may not be merged with their threads folded together. */
+bool evaluator_tells_threads_apart(const struct evaluator *evaluator);
+/* Empties the histories: for another filter, or before going back in time. */
+void evaluator_forget(struct evaluator *evaluator);
+
+/* `group` is one of measure.query's. */
+struct value measure_value(const struct measure *measure, size_t group);

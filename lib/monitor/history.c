@@ -1,0 +1,215 @@
+#include "lib/monitor/history.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/base/cleanup.h"
+#include "lib/base/time.h"
+#include "lib/monitor/gathering.h"
+
+/* After this many of its time constants, an ewma has forgotten all but 0.005% of a value. */
+enum {
+    SMOOTHING_MEMORY = 10
+};
+
+struct period {
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+struct track {
+    uint64_t identity;
+    uint64_t seen;         /* history.taken when its row was last there */
+    struct value values[]; /* a ring for each operand */
+};
+
+struct history {
+    const struct node *node;
+    size_t length;   /* of each ring */
+    double patience; /* the samples that a track outlasts its row */
+    uint64_t taken;
+    uint64_t first_ns;
+    uint64_t overflowed; /* `taken` when a row last found no room, or 0 */
+    struct period *periods;
+    double *scratch;
+    struct table tracks; /* the quiet row's comes first */
+};
+
+static bool smooths(const struct history *history) {
+    return history->node->function->traits & FUNCTION_SMOOTHS;
+}
+
+int history_new(const struct node *node, uint64_t interval_ns, struct history **ret) {
+    double intervals = ceil(node->window_s / ns_to_seconds(MAX(interval_ns, 1U)));
+    struct history made = { .node = node, .length = 2, .patience = MAX(intervals, 2) };
+
+    if (smooths(&made))
+        made.patience = SMOOTHING_MEMORY * (node->window_s > 0 ? intervals : 1 / node->number);
+    else if (intervals > HISTORY_SAMPLES_MAX)
+        return -E2BIG;
+    else if (node->window_s > 0)
+        made.length = (size_t)(intervals * 1.1) + 2; /* some intervals come out short */
+    made.tracks = TABLE_OF(struct track, seen);
+    made.tracks.row_size += node->operand_count * made.length * sizeof(struct value);
+    made.periods = calloc(made.length, sizeof(*made.periods));
+    made.scratch = calloc(3 * made.length, sizeof(*made.scratch));
+
+    *ret = made.periods && made.scratch ? malloc(sizeof(made)) : NULL;
+    if (!*ret) {
+        free(made.periods);
+        free(made.scratch);
+        return -ENOMEM;
+    }
+    **ret = made;
+    return 0;
+}
+
+void history_free(struct history *history) {
+    if (!history)
+        return;
+    table_release(&history->tracks);
+    free(history->periods);
+    free(history->scratch);
+    free(history);
+}
+
+void history_forget(struct history *history) {
+    table_truncate(&history->tracks, 0);
+    history->taken = history->overflowed = 0;
+}
+
+/* Where the sample lies that came `age` samples before the newest. */
+static size_t slot(const struct history *history, size_t age) {
+    return (history->taken - 1 - age) % history->length;
+}
+
+static struct value smoothed(const struct history *history, const struct track *track, struct value sample) {
+    struct value before =
+        history->taken > 1 ? track->values[slot(history, 1)] : value_missing(QUALITY_UNDEFINED);
+    double weight = history->node->number;
+
+    if (!value_present(before))
+        return sample;
+    if (!value_present(sample))
+        return (struct value){ before.number, QUALITY_STALE };
+    if (history->node->window_s > 0)
+        weight = -expm1(-ns_to_seconds(saturating_sub(history->periods[slot(history, 0)].end_ns,
+                                                      history->periods[slot(history, 1)].end_ns)) /
+                        history->node->window_s);
+    return (struct value){ before.number * (1 - weight) + sample.number * weight, sample.quality };
+}
+
+static void store(const struct history *history, struct track *track, const struct value *const operands[],
+                  size_t row) {
+    for (size_t i = 0; i < history->node->operand_count; i++)
+        track->values[i * history->length + slot(history, 0)] =
+            smooths(history) ? smoothed(history, track, operands[i][row]) : operands[i][row];
+}
+
+static bool lost_rows(const struct history *history) {
+    return history->overflowed && (double)(history->taken - history->overflowed) < history->patience;
+}
+
+/* A new row was quiet until now, unless it may have been one that found no room. */
+static struct track *add_track(struct history *history, uint64_t identity) {
+    struct track *track = table_upsert(&history->tracks, &identity);
+    const struct track *quiet = table_first(&history->tracks);
+
+    for (size_t i = 0; track && track != quiet && i < history->node->operand_count * history->length; i++)
+        track->values[i] = lost_rows(history) ? value_missing(QUALITY_NOT_COUNTED) : quiet->values[i];
+    return track;
+}
+
+static void sample_absent_rows(struct history *history, const struct value *const operands[], size_t quiet) {
+    struct table *tracks = &history->tracks;
+    size_t count = tracks->count;
+
+    for (size_t i = count; i-- > 0;) {
+        struct track *track = table_at(tracks, i);
+        if (i > 0 && (double)(history->taken - track->seen) > history->patience)
+            memmove(track, table_at(tracks, --count), tracks->row_size);
+        else if (track->seen != history->taken)
+            store(history, track, operands, quiet);
+    }
+    if (count < tracks->count)
+        table_truncate(tracks, count);
+}
+
+int history_add(struct history *history, uint64_t start_ns, uint64_t end_ns, size_t row_count,
+                const uint64_t *identities, const struct value *const operands[]) {
+    if (history->taken == 0 && !add_track(history, IDENTITY_QUIET))
+        return -ENOMEM;
+    if (history->taken++ == 0)
+        history->first_ns = start_ns;
+    history->periods[slot(history, 0)] = (struct period){ start_ns, end_ns };
+
+    for (size_t row = 0; row < row_count; row++) {
+        struct track *track = table_find(&history->tracks, &identities[row]);
+        if (!track && history->tracks.count * history->tracks.row_size >= HISTORY_BYTES_MAX) {
+            history->overflowed = history->taken;
+            continue;
+        }
+        if (!track)
+            track = add_track(history, identities[row]);
+        if (!track)
+            return -ENOMEM;
+        track->seen = history->taken;
+        store(history, track, operands, row);
+    }
+    sample_absent_rows(history, operands, row_count);
+    return 0;
+}
+
+/* How many of the newest samples have their middle in the window, and whether they fill it. */
+static size_t samples_in_window(const struct history *history, bool *ret_full) {
+    size_t kept = MIN(history->taken, history->length);
+    uint64_t now_ns = history->periods[slot(history, 0)].end_ns;
+    double covered_s = 0;
+    size_t count = 0;
+
+    *ret_full = true;
+    if (history->node->window_s == 0)
+        return kept;
+    for (; count < kept; count++) {
+        const struct period *period = &history->periods[slot(history, count)];
+        double seconds = ns_to_seconds(saturating_sub(period->end_ns, period->start_ns));
+        if (count > 0 && ns_to_seconds(now_ns - period->end_ns) + seconds / 2 > history->node->window_s)
+            break;
+        covered_s += seconds;
+    }
+    *ret_full = covered_s + 0.75 * covered_s / (double)count >= history->node->window_s;
+    return count;
+}
+
+struct value history_value(struct history *history, uint64_t identity) {
+    const struct node *node = history->node;
+    const struct track *track = table_find(&history->tracks, &identity);
+    double *paired = history->scratch + history->length;
+    double *times = paired + history->length;
+    struct gathering gathering = { .samples = { history->scratch, paired, times, .share = node->number } };
+    bool full = false;
+
+    if (history->taken == 0 || (!track && lost_rows(history)))
+        return value_missing(QUALITY_NOT_COUNTED);
+    if (!track)
+        track = table_first(&history->tracks);
+    struct value newest = track->values[slot(history, 0)];
+    if (smooths(history) || (node->function->traits & FUNCTION_OF_NEWEST && !value_present(newest)))
+        return newest;
+
+    size_t count = samples_in_window(history, &full);
+    const struct value *second = track->values + (node->operand_count - 1) * history->length;
+    for (size_t at = slot(history, count - 1); count-- > 0; at = at + 1 == history->length ? 0 : at + 1) {
+        const struct period *period = &history->periods[at];
+        paired[gathering.samples.count] = second[at].number;
+        times[gathering.samples.count] =
+            ns_to_seconds(period->start_ns + (period->end_ns - period->start_ns) / 2 - history->first_ns);
+        gathering_add(&gathering,
+                      (struct value){ track->values[at].number,
+                                      quality_worst(track->values[at].quality, second[at].quality) });
+    }
+    gathering.has_gaps |= !full;
+    return gathering_result(&gathering, node->function);
+}

@@ -1,0 +1,90 @@
+/* The inside of an evaluator: steps, each of which makes one column of values for the rows of one grouping.
+ */
+#pragma once
+
+#include "lib/monitor/evaluator.h"
+#include "lib/monitor/history.h"
+
+/* Positions in the evaluator's tables. They are 64 bits wide to be part of keys. */
+typedef uint64_t sheet_ref;
+typedef uint64_t link_ref;
+typedef uint64_t step_ref;
+
+#define NO_ROW UINT32_MAX
+
+/* The rows of a grouping. Every column has one more, the quiet row, which stands for tasks that did not run.
+ */
+struct sheet {
+    struct grouping grouping;
+    struct query *query; /* NULL while nothing is computed for it */
+    size_t row_count;
+    bool needs_identities;
+    struct table identities; /* of uint64_t */
+};
+
+/* Which row of an outer sheet holds each row of an inner one. */
+struct link {
+    sheet_ref inner;
+    sheet_ref outer;
+    const struct hwloc_obj *object; /* if set, the outer row is this object's, wherever the inner row is */
+    uint64_t only_within;           /* unless this is set too: then rows elsewhere have none */
+    struct table holders;           /* of uint32_t */
+    /* Of uint32_t. The objects below an outer row are a list, from its first through each one's next. */
+    struct table firsts;
+    struct table nexts;
+};
+
+enum step_kind {
+    STEP_CONSTANT,
+    STEP_METRIC,
+    STEP_POINTWISE,
+    STEP_LOOKUP,
+    STEP_ACROSS,
+    STEP_OVER,
+};
+
+/* Equal steps are made once. A step's operands come before it. */
+struct step {
+    uint64_t kind;
+    sheet_ref sheet;
+    const struct function *function;
+    step_ref operands[OPERANDS_MAX];
+    link_ref link;
+    double number;
+    double window_s;
+    const char *text; /* a metric's name, or why a constant is missing */
+
+    enum quality absence; /* if it never has a value, else QUALITY_EXACT */
+    const char *cause;    /* of that */
+    struct metric metric;
+    struct history *history;
+    size_t column; /* its start in evaluator.values */
+};
+
+struct evaluator {
+    const struct monitors *monitors;
+    const struct epoch *epoch;
+    uint64_t interval_ns;
+    struct table sheets;
+    struct table links;
+    struct table steps;
+    struct table bound;   /* the steps of monitors */
+    struct table texts;   /* of char * */
+    struct table values;  /* of struct value */
+    struct table scratch; /* of double */
+};
+
+/* Finds or adds the sheet. With `computed`, it gets its query. */
+int plan_sheet(struct evaluator *evaluator, const struct grouping *grouping, bool computed, sheet_ref *ret);
+/* Adds the steps for a name, in a view of this sheet. */
+int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, step_ref *ret);
+/* Sets up evaluator.bound. */
+struct table plan_no_monitors(void);
+
+static inline struct sheet *plan_sheet_at(const struct evaluator *evaluator, sheet_ref sheet) {
+    return table_at(&evaluator->sheets, sheet);
+}
+
+static inline struct step *plan_step_at(const struct evaluator *evaluator, step_ref step) {
+    return table_at(&evaluator->steps, step);
+}

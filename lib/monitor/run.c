@@ -1,0 +1,151 @@
+/* Runs an evaluator's steps on a frame. */
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "lib/monitor/gathering.h"
+#include "lib/monitor/plan.h"
+
+static void *resize(struct table *table, size_t count) {
+    if (count > table->count && !table_append(table, count - table->count))
+        return NULL;
+    return table->rows;
+}
+
+static int run_sheet(const struct evaluator *evaluator, struct sheet *sheet, const struct frame *frame,
+                     const struct filter *filter) {
+    if (query_run(sheet->query, evaluator->epoch, frame, filter) < 0)
+        return -ENOMEM;
+    sheet->row_count = query_group_count(sheet->query);
+    if (!sheet->needs_identities)
+        return 0;
+    uint64_t *identities = resize(&sheet->identities, sheet->row_count + 1);
+    if (!identities)
+        return -ENOMEM;
+    for (size_t row = 0; row < sheet->row_count; row++)
+        identities[row] = query_group_identity(sheet->query, row);
+    identities[sheet->row_count] = IDENTITY_QUIET;
+    return 0;
+}
+
+static uint32_t find_holder(const struct link *link, const struct sheet *inner, const struct sheet *outer,
+                            size_t row) {
+    size_t holder = 0;
+    size_t own = 0;
+
+    if (!query_find_holder(outer->query, inner->query, row, link->object, &holder))
+        return NO_ROW;
+    if (link->only_within &&
+        !(query_find_holder(outer->query, inner->query, row, NULL, &own) && own == holder))
+        return NO_ROW;
+    return (uint32_t)holder;
+}
+
+static int run_link(const struct evaluator *evaluator, struct link *link) {
+    const struct sheet *inner = plan_sheet_at(evaluator, link->inner);
+    const struct sheet *outer = plan_sheet_at(evaluator, link->outer);
+    uint32_t *holders = resize(&link->holders, inner->row_count + 1);
+    uint32_t *nexts = resize(&link->nexts, inner->row_count + 1);
+    uint32_t *firsts = resize(&link->firsts, outer->row_count + 1);
+
+    if (!holders || !nexts || !firsts)
+        return -ENOMEM;
+    for (size_t row = 0; row <= outer->row_count; row++)
+        firsts[row] = NO_ROW;
+    for (size_t row = inner->row_count + 1; row-- > 0;) {
+        holders[row] = find_holder(link, inner, outer, row);
+        if (holders[row] != NO_ROW && query_group_is_object(inner->query, row)) {
+            nexts[row] = firsts[holders[row]];
+            firsts[holders[row]] = (uint32_t)row;
+        }
+    }
+    return 0;
+}
+
+static struct value across(const struct evaluator *evaluator, const struct step *step,
+                           const struct value *operand, size_t row) {
+    const struct link *link = table_at(&evaluator->links, step->link);
+    const uint32_t *nexts = table_at(&link->nexts, 0);
+    struct gathering gathering = { .samples = { table_at(&evaluator->scratch, 0), .share = step->number } };
+
+    for (uint32_t below = *(uint32_t *)table_at(&link->firsts, row); below != NO_ROW; below = nexts[below])
+        gathering_add(&gathering, operand[below]);
+    if (gathering.samples.count == 0 && !gathering.of_missing)
+        gathering.of_missing = query_group_presence(plan_sheet_at(evaluator, step->sheet)->query, row);
+    return gathering_result(&gathering, step->function);
+}
+
+static struct value step_value(const struct evaluator *evaluator, const struct step *step,
+                               const struct sheet *sheet, const struct value *const operands[], size_t row) {
+    switch (step->kind) {
+    case STEP_METRIC:
+        return metric_value(&step->metric, sheet->query, row);
+    case STEP_POINTWISE: {
+        struct value values[OPERANDS_MAX];
+        for (unsigned i = 0; i < step->function->operands; i++)
+            values[i] = operands[i][row];
+        return function_apply(step->function, values);
+    }
+    case STEP_LOOKUP: {
+        const struct link *link = table_at(&evaluator->links, step->link);
+        uint32_t holder = *(uint32_t *)table_at(&link->holders, row);
+        return holder == NO_ROW ? value_missing(QUALITY_UNDEFINED) : operands[0][holder];
+    }
+    case STEP_ACROSS:
+        return across(evaluator, step, operands[0], row);
+    case STEP_OVER:
+        return history_value(step->history, *(uint64_t *)table_at(&sheet->identities, row));
+    default:
+        return (struct value){ .number = step->number };
+    }
+}
+
+static int run_step(const struct evaluator *evaluator, const struct step *step, const struct frame *sample) {
+    const struct sheet *sheet = plan_sheet_at(evaluator, step->sheet);
+    struct value *column = table_at(&evaluator->values, step->column);
+    const struct value *operands[OPERANDS_MAX];
+
+    for (size_t i = 0; i < OPERANDS_MAX; i++)
+        operands[i] = table_at(&evaluator->values, plan_step_at(evaluator, step->operands[i])->column);
+    if (sample && step->history &&
+        history_add(step->history, sample->start_ns, sample->end_ns, sheet->row_count,
+                    table_at(&sheet->identities, 0), operands) < 0)
+        return -ENOMEM;
+    for (size_t row = 0; row <= sheet->row_count; row++)
+        column[row] =
+            step->absence ? value_missing(step->absence) : step_value(evaluator, step, sheet, operands, row);
+    return 0;
+}
+
+static int run(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter,
+               bool is_sample) {
+    size_t most_rows = 0;
+    size_t cells = 0;
+
+    TABLE_FOREACH(struct sheet, sheet, &evaluator->sheets) {
+        if (sheet->query && run_sheet(evaluator, sheet, frame, filter) < 0)
+            return -ENOMEM;
+        most_rows = MAX(most_rows, sheet->row_count);
+    }
+    TABLE_FOREACH(struct link, link, &evaluator->links)
+        if (run_link(evaluator, link) < 0)
+            return -ENOMEM;
+    TABLE_FOREACH(struct step, step, &evaluator->steps) {
+        step->column = cells;
+        cells += plan_sheet_at(evaluator, step->sheet)->row_count + 1;
+    }
+    if (!resize(&evaluator->values, cells + 1) || !resize(&evaluator->scratch, most_rows + 1))
+        return -ENOMEM;
+    TABLE_FOREACH(const struct step, step, &evaluator->steps)
+        if (run_step(evaluator, step, is_sample ? frame : NULL) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+int evaluator_sample(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter) {
+    return run(evaluator, frame, filter, true);
+}
+
+int evaluator_run(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter) {
+    return run(evaluator, frame, filter, false);
+}
