@@ -1,3 +1,4 @@
+add_subdirectory(simulate)
 if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(unit)
 endif()
