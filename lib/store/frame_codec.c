@@ -61,7 +61,7 @@ static void list_parts(const Wire__Frame *message, ProtobufCMessage *parts[PART_
     parts[PART_READINGS] = (ProtobufCMessage *)message->readings;
 }
 
-int frame_encode(const struct frame *frame, struct table *out) {
+int frame_encode_as(const struct frame *frame, enum record_type type, struct table *out) {
     size_t bytes = sizeof(uint64_t);
     for (enum part part = 0; part < PART_COUNT; part++) {
         if (frame_part(frame, part)->count > ROWS_MAX)
@@ -104,7 +104,11 @@ int frame_encode(const struct frame *frame, struct table *out) {
         wire__counts__init(&counts[i]);
         space = rows_to_columns(&frame->work, count_offset(i), &counts[i].base, space);
     }
-    return stream_put_record(out, RECORD_FRAME, frame->wall_start_ns, &message.base);
+    return stream_put_record(out, type, frame->wall_start_ns, &message.base);
+}
+
+int frame_encode(const struct frame *frame, struct table *out) {
+    return frame_encode_as(frame, RECORD_FRAME, out);
 }
 
 static int columns_to_rows(const ProtobufCMessage *message, struct table *rows, size_t offset) {

@@ -35,6 +35,7 @@ static const uint8_t record_magic[4] = { 0xf7, 'R', 'E', 'C' };
 struct stream_reader {
     size_t record_max;
     uint32_t version;
+    uint64_t input_offset;
     size_t consumed;
     struct table input;
     struct table payload;
@@ -87,6 +88,26 @@ int stream_put_record(struct table *out, enum record_type type, uint64_t time_ns
     return 0;
 }
 
+bool stream_find_record(const void *bytes, size_t size, struct record_place *ret) {
+    const char *start = bytes;
+    struct record_header header;
+
+    for (size_t offset = 0; offset + sizeof(header) <= size; offset++) {
+        const char *magic = memmem(start + offset, size - offset, record_magic, sizeof(record_magic));
+        if (!magic || (size_t)(magic - start) + sizeof(header) > size)
+            return false;
+        offset = (size_t)(magic - start);
+        memcpy(&header, magic, sizeof(header));
+        if (header.checksum == header_checksum(&header)) {
+            *ret = (struct record_place){ .type = le32toh(header.type),
+                                          .offset = offset,
+                                          .end = offset + sizeof(header) + le32toh(header.size) };
+            return true;
+        }
+    }
+    return false;
+}
+
 int stream_reader_new(size_t record_max, struct stream_reader **ret) {
     struct stream_reader *reader = malloc(sizeof(*reader));
     if (!reader)
@@ -108,6 +129,7 @@ void stream_reader_free(struct stream_reader *reader) {
 
 int stream_reader_fill(struct stream_reader *reader, int fd) {
     table_drop_front(&reader->input, reader->consumed);
+    reader->input_offset += reader->consumed;
     reader->consumed = 0;
 
     size_t held = reader->input.count;
@@ -191,6 +213,30 @@ int stream_reader_next(struct stream_reader *reader, struct record *ret) {
         .size = reader->payload.count,
     };
     return 1;
+}
+
+void stream_reader_skip(struct stream_reader *reader) {
+    if (unread(reader) == 0)
+        return;
+    /* Not by the header's size: bytes may be missing from the payload. */
+    const char *start = table_at(&reader->input, reader->consumed);
+    const char *next = memchr(start + 1, record_magic[0], unread(reader) - 1);
+    reader->consumed += next ? (size_t)(next - start) : unread(reader);
+}
+
+uint64_t stream_reader_offset(const struct stream_reader *reader) {
+    return reader->input_offset + reader->consumed;
+}
+
+size_t stream_reader_unread(const struct stream_reader *reader) {
+    return unread(reader);
+}
+
+void stream_reader_restart(struct stream_reader *reader, uint64_t offset) {
+    table_truncate(&reader->input, 0);
+    reader->version = STREAM_VERSION;
+    reader->input_offset = offset;
+    reader->consumed = 0;
 }
 
 uint32_t stream_reader_version(const struct stream_reader *reader) {

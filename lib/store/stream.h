@@ -21,7 +21,11 @@ enum record_type {
     RECORD_FRAME,
     RECORD_REQUEST,
     RECORD_REPLY,
-    RECORD_TRACE
+    RECORD_TRACE,
+    RECORD_METADATA,
+    RECORD_MARK,
+    RECORD_TOTALS,
+    RECORD_SUMMARY,
 };
 
 /* Both append to `out`, an ARRAY_OF(char). */
@@ -36,6 +40,15 @@ struct record {
     size_t size;
 };
 
+struct record_place {
+    uint32_t type;
+    uint64_t offset;
+    uint64_t end;
+};
+
+/* Finds the first intact record header in `bytes`. Its payload may be damaged, or end past them. */
+bool stream_find_record(const void *bytes, size_t size, struct record_place *ret);
+
 struct stream_reader;
 
 int stream_reader_new(size_t record_max, struct stream_reader **ret);
@@ -49,6 +62,13 @@ int stream_reader_fill(struct stream_reader *reader, int fd);
  * version. -EMSGSIZE: past the limit. -EBADMSG: damage.
  */
 int stream_reader_next(struct stream_reader *reader, struct record *ret);
+/* After -EBADMSG or -EMSGSIZE, or in front of a torn record: moves on to where the next one may start. */
+void stream_reader_skip(struct stream_reader *reader);
+/* The position in the stream of the first byte that has not been taken, and how many are held from there. */
+uint64_t stream_reader_offset(const struct stream_reader *reader);
+size_t stream_reader_unread(const struct stream_reader *reader);
+/* Forgets the bytes held: the next ones come from `offset`, past the stream's header. */
+void stream_reader_restart(struct stream_reader *reader, uint64_t offset);
 /* The version in the stream's header, or 0 before it has arrived. */
 uint32_t stream_reader_version(const struct stream_reader *reader);
 /* Words for the errors above. */
