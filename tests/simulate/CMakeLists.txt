@@ -1,2 +1,5 @@
 add_library(simulator STATIC population.c readings.c round.c simulator.c tracing.c)
 target_link_libraries(simulator PUBLIC topotop-lib)
+
+add_executable(topotop-simulate main.c)
+target_link_libraries(topotop-simulate PRIVATE simulator)
