@@ -4,8 +4,10 @@
 #include <strings.h>
 
 #include "lib/base/suggest.h"
+#include "tui/commands/diff.h"
 #include "tui/commands/doctor.h"
 #include "tui/commands/list.h"
+#include "tui/commands/runs.h"
 #include "tui/commands/stat.h"
 #include "tui/options.h"
 #include "tui/output/output.h"
@@ -51,6 +53,24 @@ static const struct command commands[] = {
         .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_GROUPING |
                   OPTIONS_METRICS | OPTIONS_OUTPUT,
         .run = stat_run,
+    },
+    {
+        .name = "runs",
+        .usage = "runs [FOLDER|FILE]... [OPTION]...",
+        .help = "List and search recordings. -m takes tags and metadata too.",
+        .groups = OPTIONS_RUNS | OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_OPERANDS,
+        .operands_max = SIZE_MAX,
+        .run = runs_run,
+    },
+    {
+        .name = "diff",
+        .usage = "diff FILE FILE [OPTION]...",
+        .help = "Say what changed between two recordings, largest effect first.",
+        .groups = OPTIONS_DIFF | OPTIONS_FILTER | OPTIONS_GROUPING | OPTIONS_METRICS | OPTIONS_OUTPUT |
+                  OPTIONS_OPERANDS,
+        .operands_min = 2,
+        .operands_max = 2,
+        .run = diff_run,
     },
     {
         .name = "list",

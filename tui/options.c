@@ -118,11 +118,50 @@ static int take_dimensions(struct options *options, const char *list) {
     return grouping_parse(&options->grouping, list, &why) < 0 ? log_error(ERROR_USAGE, "%s", why.text) : 0;
 }
 
-static int take_metric(struct options *options, const char *name) {
-    char **slot = table_append(&options->metrics, 1);
+static int keep_word(struct table *words, const char *word) {
+    char **slot = table_append(words, 1);
     if (slot)
-        *slot = strdup(name);
+        *slot = strdup(word);
     return slot && *slot ? 0 : -ENOMEM;
+}
+
+static void release_words(struct table *words) {
+    TABLE_FOREACH(char *, word, words)
+        free(*word);
+    table_release(words);
+}
+
+static int take_metric(struct options *options, const char *name) {
+    return keep_word(&options->metrics, name);
+}
+
+static int take_where(struct options *options, const char *condition) {
+    return keep_word(&options->compare.where, condition);
+}
+
+static int take_sort(struct options *options, const char *key) {
+    return keep_word(&options->compare.sort, key);
+}
+
+static int take_fail_on(struct options *options, const char *limit) {
+    return keep_word(&options->compare.fail_on, limit);
+}
+
+static int take_threshold(struct options *options, const char *percentage) {
+    options->compare.threshold = percentage;
+    return 0;
+}
+
+static int take_rates(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->compare.rates = true;
+    return 0;
+}
+
+static int take_all(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->compare.all = true;
+    return 0;
 }
 
 static int take_format(struct options *options, const char *name) {
@@ -200,6 +239,17 @@ static const struct option_spec specs[] = {
       "group by pu, core, l3, numa, cgroup, thread..." },
     { OPTIONS_METRICS, 'm', "metrics", "METRIC,...", ARGUMENT_LIST, take_metric,
       "show these, such as run_s,ipc or NAME=EXPRESSION" },
+    { OPTIONS_RUNS, 0, "where", "KEY=VALUE", ARGUMENT_WORD, take_where,
+      "only such runs; also != < <= > >= and globs" },
+    { OPTIONS_RUNS, 0, "sort", "[-]KEY,...", ARGUMENT_LIST, take_sort,
+      "order by these; with -, largest first" },
+    { OPTIONS_DIFF, 0, "fail-on", "METRIC>N%,...", ARGUMENT_LIST, take_fail_on,
+      "exit with 1 on such a rise; METRIC<-N% for a fall" },
+    { OPTIONS_DIFF, 0, "threshold", "N%", ARGUMENT_VERBATIM, take_threshold,
+      "the least change to list; 10% by default" },
+    { OPTIONS_DIFF, 0, "rates", NULL, ARGUMENT_VERBATIM, take_rates,
+      "compare jobs per second, not by their totals" },
+    { OPTIONS_DIFF, 0, "all", NULL, ARGUMENT_VERBATIM, take_all, "also list small changes and noise" },
     { OPTIONS_OUTPUT, 0, "format", "FORMAT", ARGUMENT_WORD, take_format, "table, json or csv" },
     { OPTIONS_OUTPUT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output, "write to this file" },
     { OPTIONS_DOCTOR, 0, "calibrate", NULL, ARGUMENT_VERBATIM, take_calibrate,
@@ -353,7 +403,7 @@ int options_parse(struct options *options, unsigned groups, int argc, char **arg
             return r;
     }
     int r = take_command(options, groups, argv + position);
-    return r < 0 ? r : host_check_filter(&options->filter);
+    return r < 0 || groups & OPTIONS_DIFF ? r : host_check_filter(&options->filter);
 }
 
 void options_print_help(unsigned groups, FILE *stream) {
@@ -376,6 +426,7 @@ struct options options_empty(void) {
         .config_paths = ARRAY_OF(const char *),
         .filter = filter_empty(),
         .metrics = ARRAY_OF(char *),
+        .compare = { .where = ARRAY_OF(char *), .sort = ARRAY_OF(char *), .fail_on = ARRAY_OF(char *) },
         .operands = ARRAY_OF(const char *),
     };
 }
@@ -386,9 +437,10 @@ void options_release(struct options *options) {
         free(event->name);
     }
     table_release(&options->source.events);
-    TABLE_FOREACH(char *, name, &options->metrics)
-        free(*name);
-    table_release(&options->metrics);
+    release_words(&options->metrics);
+    release_words(&options->compare.where);
+    release_words(&options->compare.sort);
+    release_words(&options->compare.fail_on);
     table_release(&options->operands);
     filter_release(&options->filter);
     names_release(&options->source.implied_events);

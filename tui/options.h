@@ -21,6 +21,8 @@ enum option_group {
     OPTIONS_OPERANDS = 1 << 7, /* words that are no options, anywhere among them */
     OPTIONS_DOCTOR = 1 << 8,
     OPTIONS_CONFIG = 1 << 9, /* --config alone; OPTIONS_SOURCE and OPTIONS_METRICS include it */
+    OPTIONS_RUNS = 1 << 10,
+    OPTIONS_DIFF = 1 << 11,
 };
 
 /* One -e [ALIAS=]EVENT. */
@@ -54,6 +56,16 @@ struct output_options {
     const char *path; /* NULL for stdout */
 };
 
+/* Of runs and diff. The tables are of char *. */
+struct compare_options {
+    struct table where;
+    struct table sort;
+    struct table fail_on;
+    const char *threshold; /* or NULL */
+    bool rates;
+    bool all;
+};
+
 struct options {
     struct source_options source;
     struct filter filter; /* checked against this machine */
@@ -64,6 +76,7 @@ struct options {
     struct table config_paths; /* of const char * */
     struct definitions definitions;
     struct output_options output;
+    struct compare_options compare;
     struct table operands; /* of const char *, as typed */
     bool calibrate;
     bool help;

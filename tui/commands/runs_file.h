@@ -1,0 +1,35 @@
+/* What the two ends of a recording say of it. */
+#pragma once
+
+#include "lib/store/recording_reader.h"
+
+enum run_status {
+    RUN_COMPLETE,
+    RUN_UNFINISHED, /* its recorder was killed, or is still at work */
+    RUN_DAMAGED,
+};
+
+struct run {
+    char *path;
+    enum run_status status;
+    bool simulated;
+    uint64_t job;
+    struct extent extent;
+    struct table tags;    /* PAIRS */
+    struct table entries; /* PAIRS: the metadata of both ends */
+    char start[32];       /* as texts, or "" without frames */
+    char seconds[32];
+};
+
+/* Release `ret` in every case. A run that is not complete gets a notice. */
+int run_read(struct recording *recording, const char *path, struct run *ret, struct reason *why);
+void run_release(struct run *run);
+const char *run_status_name(enum run_status status);
+
+/* Its own keys (file, status, start...), then its tags, then its metadata, in any letter case. Or NULL. */
+const char *run_text(const struct run *run, const char *key);
+
+/* Before a tag's name, tells it from other keys of that name. */
+#define TAG_PREFIX "tag."
+/* Whether a tag of this name needs the prefix. */
+bool run_key_is_taken(const struct run *run, const char *key);
