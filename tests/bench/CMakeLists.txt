@@ -1,2 +1,6 @@
 add_executable(switch-probe switch_probe.c)
 target_link_libraries(switch-probe PRIVATE workload-support)
+
+add_executable(monitor-cost monitor_cost.c)
+target_link_libraries(monitor-cost PRIVATE topotop-lib)
+target_link_options(monitor-cost PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray)

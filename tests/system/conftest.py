@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "kernel", "wire")
+pytest.register_assert_rewrite("chain", "harness", "kernel", "wire")
 
 from harness import Rig  # noqa: E402
 from kernel import Cgroup, cgroup_mount  # noqa: E402
@@ -22,7 +22,9 @@ def bin_dir():
 
 @pytest.fixture(autouse=True)
 def no_service(monkeypatch, tmp_path):
-    """Keeps every test away from a topotopd that may be serving this machine."""
+    """Keeps every test away from a topotopd that may be serving this machine, and from its files."""
+    monkeypatch.setenv("TOPOTOP_CONFIG_DIR", str(tmp_path / "absent"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "absent"))
     monkeypatch.setenv("TOPOTOP_SOCKET", str(tmp_path / "absent.sock"))
 
 
