@@ -228,15 +228,3 @@ void counters_split_stalled(struct counters *counters, const struct frame *frame
         }
     }
 }
-
-double counters_missed_share(struct counters *counters, unsigned cpu, size_t counter) {
-    struct slot *slot = slot_of(counters, counter, cpu);
-    struct event_reading now;
-
-    if (!event_read(slot->fd, &now))
-        return 1;
-    uint64_t enabled = saturating_sub(now.enabled_ns, slot->last.enabled_ns);
-    uint64_t running = saturating_sub(now.running_ns, slot->last.running_ns);
-    slot->last = now;
-    return running == 0 ? 1 : (double)saturating_sub(enabled, running) / (double)enabled;
-}

@@ -26,6 +26,3 @@ void counters_open(struct counters *counters, const struct cpulist *online, int 
 
 /* Finds the groups that frames have long shown as not counting. Their CPUs, in `ret`, must be opened anew. */
 void counters_split_stalled(struct counters *counters, const struct frame *frame, struct cpulist *ret);
-
-/* The share of the time since the last call that a counter missed on a CPU. It interrupts that CPU. */
-double counters_missed_share(struct counters *counters, unsigned cpu, size_t counter);

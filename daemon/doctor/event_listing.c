@@ -99,7 +99,7 @@ static int list_all(struct listing *listing) {
     return r < 0 ? r : catalog_visit(listing->chooser.sources, list_entry, listing);
 }
 
-int event_listing_run(const char *pattern, json_t *records, struct reason *why) {
+int event_listing_run(const char *pattern, char **files, json_t *records, struct reason *why) {
     CLEANUP(config_freep) struct config *config = NULL;
     struct cpulist cpus;
 
@@ -107,8 +107,8 @@ int event_listing_run(const char *pattern, json_t *records, struct reason *why) 
     if (r < 0)
         return reason_set(why, -EIO, "cannot list the CPUs (%s); is /sys mounted?", strerror(-r));
     r = config_new(&config, why);
-    if (r >= 0)
-        r = config_read_system(config, why);
+    for (char **file = files; r >= 0 && *file; file++)
+        r = config_read_file(config, *file, why);
     if (r < 0)
         return r;
 

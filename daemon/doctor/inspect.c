@@ -14,8 +14,8 @@ static int answer(char **words, json_t *records, struct reason *why) {
         return checks_run(records, why);
     if (strcmp(subject, "calibration") == 0)
         return calibrate_run(records, why);
-    if (strcmp(subject, "events") == 0)
-        return event_listing_run(words[1], records, why);
+    if (strcmp(subject, "events") == 0 && words[1])
+        return event_listing_run(*words[1] ? words[1] : NULL, words + 2, records, why);
     return reason_set(why, -EINVAL, "cannot inspect '%s'; use topotop and topotopd from one release",
                       subject);
 }

@@ -18,5 +18,5 @@ char *config_keep(struct config *config, const char *text);
 /* `header` is what stands between the brackets. Gives the section's position. */
 int config_open_section(struct config *config, char *header, struct config_origin origin, size_t *ret,
                         struct reason *why);
-int config_add_entry(struct config *config, size_t section, const char *key, const char *value,
+int config_add_entry(struct config *config, size_t position, const char *key, const char *value,
                      struct config_origin origin, struct reason *why);

@@ -42,7 +42,7 @@ static int refuse_cycle(const struct checker *checker, const struct monitor *sta
         size_t used = strlen(path.text);
         snprintf(path.text + used, sizeof(path.text) - used, "%s -> ", monitor->name);
         monitor = mark_of(checker, monitor)->uses;
-    } while (monitor != start);
+    } while (monitor && monitor != start);
     return config_error(checker->why, start->origin, "monitors form a cycle: %s%s", path.text, start->name);
 }
 

@@ -14,6 +14,8 @@ static int read_place(struct monitor *monitor, const struct config_entry *on, st
     char *number = text;
     struct reason cause;
 
+    if (strpbrk(on->value, "#;"))
+        return config_error(why, on->origin, "a comment takes a line of its own");
     snprintf(text, sizeof(text), "%s", on->value);
     if (monitor_level_parse(text_trim(strsep(&number, ":")), &monitor->level, &cause) < 0)
         return config_error(why, on->origin, "%s", cause.text);

@@ -242,8 +242,8 @@ static int plan_across(struct evaluator *evaluator, struct context context, cons
                               ret);
 }
 
-static int add_history(struct evaluator *evaluator, const struct node *node, step_ref *position) {
-    struct step *step = plan_step_at(evaluator, *position);
+static int add_history(struct evaluator *evaluator, const struct node *node, step_ref position) {
+    struct step *step = plan_step_at(evaluator, position);
 
     if (step->absence || step->history)
         return 0;
@@ -280,7 +280,7 @@ static int plan_node(struct evaluator *evaluator, struct context context, node_r
         if (plan_node(evaluator, context, node->operands[i], &step.operands[i]) < 0)
             return -ENOMEM;
     int r = add_derived(evaluator, &step, ret);
-    return r >= 0 && node->kind == NODE_OVER ? add_history(evaluator, node, ret) : r;
+    return r >= 0 && node->kind == NODE_OVER ? add_history(evaluator, node, *ret) : r;
 }
 
 int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, step_ref *ret) {

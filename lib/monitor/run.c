@@ -82,7 +82,7 @@ static struct value step_value(const struct evaluator *evaluator, const struct s
         return metric_value(&step->metric, sheet->query, row);
     case STEP_POINTWISE: {
         struct value values[OPERANDS_MAX];
-        for (unsigned i = 0; i < step->function->operands; i++)
+        for (unsigned i = 0; i < OPERANDS_MAX && i < step->function->operands; i++)
             values[i] = operands[i][row];
         return function_apply(step->function, values);
     }

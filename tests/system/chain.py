@@ -1,4 +1,4 @@
-"""The chain of monitors from cores over caches to the machine, and its answers worked out from rows by CPU."""
+"""The chain of monitors from cores over caches to the machine, and its answers from rows by CPU."""
 
 from statistics import mean, pstdev
 

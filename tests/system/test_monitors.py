@@ -102,6 +102,12 @@ def test_a_file_as_people_save_it_means_the_same(rig, write):
     assert total(rig.stat("--config", write(text), "-d", 0.05, "-m", "x"), "X") == 3
 
 
+def test_the_list_of_events_has_the_users_own(rig, write):
+    path = write("[event my_faults]\nnames = minor-faults\n")
+    listed = rig.run("topotop", "list", "events", "my_faults", "--format", "json", "--config", path)
+    assert [event["name"] for event in json.loads(listed.stdout)["events"]] == ["my_faults"]
+
+
 def long_chain(length):
     return "".join(f"[monitor m{n}]\nvalue = m{n + 1}\n" for n in range(length))
 
@@ -112,6 +118,7 @@ MISTAKES = {
     "parenthesis": ("[monitor a]\nvalue = (1\n", 2, "expected ')'"),
     "chained": ("[monitor a]\nvalue = 1 < 2 < 3\n", 2, "do not chain"),
     "comment": ("[monitor a]\nvalue = 1 # one\n", 2, "a line of its own"),
+    "comment after a level": ("[monitor a]\non = core # one\nvalue = 1\n", 2, "a line of its own"),
     "line": ("[monitor a]\nvalue 1\n", 2, "expected KEY = VALUE"),
     "no section": ("value = 1\n", 1, "before any [section]"),
     "section": ("[moniter a]\n", 1, "nearest: monitor"),
@@ -130,7 +137,7 @@ MISTAKES = {
     "range": ("[monitor a]\nvalue = 1\nrange = 3\n", 3, "two different numbers"),
     "cycle": ("[monitor a]\nvalue = b\n[monitor b]\nvalue = 1 + a\n", 2, "a -> b -> a"),
     "finer level": (CORE + "[monitor a]\non = l3\nvalue = c\n", 6, "as in sum(c)"),
-    "finer, by another": (CORE + "[monitor b]\nvalue = c\n[monitor a]\non = l3\nvalue = b\n", 8, "wrong level"),
+    "indirectly": (CORE + "[monitor b]\nvalue = c\n[monitor a]\non = l3\nvalue = b\n", 8, "wrong level"),
     "coarser level": (CORE + "[monitor a]\non = pu\nvalue = sum(c)\n", 6, "core is not below pu"),
     "no parent": (CORE + "[monitor a]\non = core\nvalue = parent(c)\n", 6, "core is not above core"),
     "setting": ("[collect]\ninterval = 1ms\n", 2, "from 10ms to 1min"),
@@ -144,7 +151,7 @@ MISTAKES = {
 }
 
 
-@pytest.mark.parametrize("command", [("topotopd", "--check"), ("topotop", "stat", "-d", 0.01)], ids=lambda c: c[0])
+@pytest.mark.parametrize("command", [("topotopd", "--check"), ("topotop", "stat")], ids=lambda c: c[0])
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_mistake_is_reported_with_file_and_line(rig, write, command, mistake):
     text, line, cause = MISTAKES[mistake]

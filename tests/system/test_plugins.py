@@ -60,6 +60,13 @@ def test_the_example_source_runs(rig, prefix, configure):
     assert reading(watch.catch_up()[-1], "load_average") == (pytest.approx(1.25), "exact")
 
 
+def test_the_example_function_works_across_objects_and_time(rig, prefix, configure):
+    configure(f"[plugin example]\npath = {prefix}/load.so\n")
+    report = rig.stat("-d", 0.1, "-m", "a=spread(busy),b=max(busy) - min(busy),c=spread_over(busy, 1s)")
+    assert reading(report, "a") == reading(report, "b")
+    assert reading(report, "c")[0] == 0
+
+
 def test_the_example_function_computes(prefix):
     doubles = ctypes.POINTER(ctypes.c_double)
 

@@ -168,7 +168,6 @@ static void each_kind_of_core_opens_its_own_encoding(void **state) {
     assert_int_equal(kernel.count, 7 + 6);
     assert_true(opened_on(11, 4, 0x2cd) && opened_on(11, 4, 0x400) && opened_on(12, 10, 0x6d0));
     assert_true(opened_on(12, PERF_TYPE_HARDWARE, 0xa00000001)->leader >= 0);
-    assert_near(counters_missed_share(counters, 12, 6), 1);
 }
 
 static void a_group_that_never_runs_is_split_there(void **state) {

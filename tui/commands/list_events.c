@@ -16,6 +16,15 @@ static int mark_untried(json_t *events) {
     return 0;
 }
 
+static int ask(const char *pattern, const struct table *files, json_t **ret) {
+    CLEANUP(table_release) struct table words = ARRAY_OF(const char *);
+
+    if (table_extend(&words, (const char *[]){ "events", pattern ? pattern : "" }, 2) < 0 ||
+        table_extend(&words, files->rows, files->count) < 0 || !table_append(&words, 1))
+        return log_errno(-ENOMEM, "cannot list the events");
+    return private_daemon_ask(table_first(&words), ret);
+}
+
 int list_events(const struct options *options, const char *pattern) {
     /* In the whole list, a few reasons would be repeated hundreds of times. */
     enum field_place details = pattern ? PLACE_BELOW : PLACE_NOWHERE;
@@ -31,7 +40,7 @@ int list_events(const struct options *options, const char *pattern) {
     };
     json_auto_t *events = NULL;
 
-    int r = private_daemon_ask((const char *[]){ "events", pattern, NULL }, &events);
+    int r = ask(pattern, &options->definitions.config->paths, &events);
     if (r >= 0 && options->output.format == FORMAT_TABLE)
         r = mark_untried(events);
     if (r < 0)
