@@ -28,7 +28,7 @@ static int run(const struct settings *settings, struct reason *why) {
     int r = collector_new(settings, &collector, why);
     /* A private daemon's client checks those that are its user's. */
     if (r >= 0 && settings->private_fd < 0)
-        r = monitors_check_names(settings->monitors, collector_epoch(collector), why);
+        r = check_against_epoch(settings, collector_epoch(collector), why);
     return r < 0 ? r : server_run(settings, collector, why);
 }
 

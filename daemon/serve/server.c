@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "daemon/serve/listener.h"
+#include "daemon/serve/sinks.h"
 #include "lib/base/file.h"
 #include "lib/base/time.h"
 #include "lib/store/codec.h"
@@ -28,6 +29,7 @@ struct server {
     sd_event_source *timer;
     sd_event_source *listener;
     struct table clients; /* of struct client * */
+    struct table sinks;
     struct frame *frame;
     uint64_t epoch_id;
     struct table epoch_record;
@@ -218,6 +220,7 @@ static int publish_frame(struct server *server) {
         log_errno(r, "a frame is lost, as it could not be encoded");
     TABLE_FOREACH(struct client *, client, &server->clients)
         deliver_frame(server, *client, new_epoch);
+    sinks_take(&server->sinks, collector_epoch(server->collector), server->frame);
     return server->listener ? sd_event_source_set_enabled(server->listener, SD_EVENT_ON) : 0;
 }
 
@@ -266,6 +269,7 @@ static void server_release(struct server *server) {
     TABLE_FOREACH(struct client *, client, &server->clients)
         drop_client(server, *client);
     table_release(&server->clients);
+    sinks_release(&server->sinks);
     table_release(&server->epoch_record);
     table_release(&server->frame_record);
     frame_free(server->frame);
@@ -281,6 +285,7 @@ int server_run(const struct settings *settings, struct collector *collector, str
         .settings = settings,
         .collector = collector,
         .clients = ARRAY_OF(struct client *),
+        .sinks = ARRAY_OF(struct sink *),
         .epoch_record = ARRAY_OF(char),
         .frame_record = ARRAY_OF(char),
         .due_ns = clock_ns(CLOCK_MONOTONIC) + settings->interval_ns,
@@ -293,6 +298,11 @@ int server_run(const struct settings *settings, struct collector *collector, str
         listener = listener_open(settings->socket_path, why);
         if (listener < 0)
             return listener;
+        r = sinks_open(&server.sinks, settings, server.loop, why);
+        if (r < 0) {
+            (void)unlink(settings->socket_path);
+            return r;
+        }
         if (*collector_epoch(collector)->notice)
             log_notice("%s", collector_epoch(collector)->notice);
         r = sd_event_add_io(server.loop, &server.listener, listener, EPOLLIN, on_connection, &server);
