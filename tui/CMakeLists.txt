@@ -1,4 +1,4 @@
-pkg_check_modules(TUI_DEPENDENCIES REQUIRED IMPORTED_TARGET ncursesw jansson)
+pkg_check_modules(TUI_DEPENDENCIES REQUIRED IMPORTED_TARGET ncursesw jansson libelf)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)

@@ -7,11 +7,14 @@
 #include "tui/commands/diff.h"
 #include "tui/commands/doctor.h"
 #include "tui/commands/list.h"
+#include "tui/commands/record.h"
 #include "tui/commands/runs.h"
 #include "tui/commands/stat.h"
 #include "tui/options.h"
 #include "tui/output/output.h"
 #include "tui/screens/dashboard.h"
+#include "tui/source/host.h"
+#include "tui/source/source.h"
 
 enum {
     EXIT_USAGE = 2
@@ -41,7 +44,7 @@ static const struct command overview = {
     .usage = "[OPTION]...",
     .help = "Show who runs where on the hardware, and who waits behind whom.\n"
             "When the output is not a terminal, print one second as a table.",
-    .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_METRICS,
+    .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_RANGE | OPTIONS_METRICS,
     .run = overview_run,
 };
 
@@ -53,6 +56,14 @@ static const struct command commands[] = {
         .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_GROUPING |
                   OPTIONS_METRICS | OPTIONS_OUTPUT,
         .run = stat_run,
+    },
+    {
+        .name = "record",
+        .usage = "record -o FILE [OPTION]... [-- COMMAND...]",
+        .help = "Write a recording, for --replay.",
+        .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_METRICS |
+                  OPTIONS_RECORD,
+        .run = record_run,
     },
     {
         .name = "runs",
@@ -154,6 +165,8 @@ static int run(int argc, char **argv) {
     if (options.version)
         return print_version();
     r = check_operands(command, &options);
+    if (r >= 0)
+        r = command->groups & OPTIONS_SOURCE ? source_prepare(&options) : host_add_users(&options);
     if (r >= 0 && command->groups & OPTIONS_DEFINITIONS)
         r = definitions_load(&options);
     return r < 0 ? r : command->run(&options);

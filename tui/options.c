@@ -9,12 +9,23 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
-#include "tui/source/host.h"
+#include "tui/source/replay.h"
 
 static const uint64_t interval_min_ns = 10 * NS_PER_MS;
 
 static int take_socket(struct options *options, const char *path) {
     options->source.socket = path;
+    return 0;
+}
+
+static int take_replay(struct options *options, const char *path) {
+    options->source.replay = path;
+    return 0;
+}
+
+static int take_whole_machine(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->whole_machine = true;
     return 0;
 }
 
@@ -82,9 +93,8 @@ static int take_pid(struct options *options, const char *text) {
 }
 
 static int take_user(struct options *options, const char *name) {
-    uint64_t uid = 0;
-    int r = host_find_user(name, &uid);
-    return r < 0 ? r : filter_add_uid(&options->filter, uid);
+    uint64_t id = 0;
+    return names_add(&options->user_names, name, &id);
 }
 
 static int take_cpus(struct options *options, const char *list) {
@@ -104,6 +114,21 @@ static int parse_length(const char *text, uint64_t *ret_ns) {
 
 static int take_duration(struct options *options, const char *text) {
     return parse_length(text, &options->span.duration_ns);
+}
+
+static int take_moment(struct moment *moment, const char *text) {
+    if (moment_parse(text, moment) < 0)
+        return log_error(ERROR_USAGE,
+                         "'%s' is not a time, such as +5s, -10min, 14:30 or '2026-03-01 14:30:05'", text);
+    return 0;
+}
+
+static int take_since(struct options *options, const char *text) {
+    return take_moment(&options->span.since, text);
+}
+
+static int take_until(struct options *options, const char *text) {
+    return take_moment(&options->span.until, text);
 }
 
 static int take_interval(struct options *options, const char *text) {
@@ -181,6 +206,39 @@ static int take_output(struct options *options, const char *path) {
     return 0;
 }
 
+static int take_recording(struct options *options, const char *path) {
+    options->record.path = path;
+    return 0;
+}
+
+static int take_tag(struct options *options, const char *text) {
+    AUTO_FREE char *copy = strdup(text);
+    char *value = copy;
+
+    if (!copy)
+        return -ENOMEM;
+    const char *key = text_trim(strsep(&value, "="));
+    if (!value || !*key || strpbrk(key, "<>!~,"))
+        return log_error(ERROR_USAGE, "--tag '%s' is not of the form KEY=VALUE, with none of <>!~, in KEY",
+                         text);
+    if (pairs_get(&options->record.tags, key))
+        return log_error(ERROR_USAGE, "the tag '%s' is given twice", key);
+    int r = pairs_set(&options->record.tags, key, text_trim(value));
+    return r == -E2BIG ? log_error(ERROR_USAGE, "a recording takes at most %d tags", PAIRS_MAX) : r;
+}
+
+static int take_force(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->record.force = true;
+    return 0;
+}
+
+static int take_anonymize(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->record.anonymize = true;
+    return 0;
+}
+
 static int take_calibrate(struct options *options, const char *nothing) {
     (void)nothing;
     options->calibrate = true;
@@ -220,6 +278,8 @@ struct option_spec {
 static const struct option_spec specs[] = {
     { OPTIONS_SOURCE | OPTIONS_DOCTOR, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket,
       "use the daemon at this socket" },
+    { OPTIONS_SOURCE, 0, "replay", "FILE", ARGUMENT_VERBATIM, take_replay,
+      "read this recording instead of measuring" },
     { OPTIONS_DEFINITIONS, 0, "config", "FILE", ARGUMENT_VERBATIM, take_config,
       "also read this configuration" },
     { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
@@ -231,6 +291,11 @@ static const struct option_spec specs[] = {
     { OPTIONS_FILTER, 0, "pid", "PID,...", ARGUMENT_LIST, take_pid, "only these processes" },
     { OPTIONS_FILTER, 0, "user", "NAME,...", ARGUMENT_LIST, take_user, "only these users" },
     { OPTIONS_FILTER, 0, "cpu", "LIST", ARGUMENT_WORD, take_cpus, "only these CPUs, such as 0-3,8" },
+    { OPTIONS_SPAN | OPTIONS_RANGE, 0, "whole-machine", NULL, ARGUMENT_VERBATIM, take_whole_machine,
+      "all that ran, not only the command" },
+    { OPTIONS_SPAN | OPTIONS_RANGE, 0, "since", "TIME", ARGUMENT_WORD, take_since,
+      "replay from +5s, -10min, 14:30 or a date" },
+    { OPTIONS_SPAN | OPTIONS_RANGE, 0, "until", "TIME", ARGUMENT_WORD, take_until, "replay up to this time" },
     { OPTIONS_SPAN, 'd', "duration", "DURATION", ARGUMENT_WORD, take_duration,
       "measure this long, such as 500ms or 10min" },
     { OPTIONS_INTERVAL, 'i', "interval", "DURATION", ARGUMENT_WORD, take_interval,
@@ -252,6 +317,12 @@ static const struct option_spec specs[] = {
     { OPTIONS_DIFF, 0, "all", NULL, ARGUMENT_VERBATIM, take_all, "also list small changes and noise" },
     { OPTIONS_OUTPUT, 0, "format", "FORMAT", ARGUMENT_WORD, take_format, "table, json or csv" },
     { OPTIONS_OUTPUT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output, "write to this file" },
+    { OPTIONS_RECORD, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_recording,
+      "write to this file; - is stdout" },
+    { OPTIONS_RECORD, 'f', "force", NULL, ARGUMENT_VERBATIM, take_force, "overwrite the file if it exists" },
+    { OPTIONS_RECORD, 0, "tag", "KEY=VALUE", ARGUMENT_WORD, take_tag, "store this, to find the run by" },
+    { OPTIONS_RECORD, 0, "anonymize", NULL, ARGUMENT_VERBATIM, take_anonymize,
+      "replace host, user, command and cgroup names" },
     { OPTIONS_DOCTOR, 0, "calibrate", NULL, ARGUMENT_VERBATIM, take_calibrate,
       "measure each counter's error and cost per read" },
     { 0, 'h', "help", NULL, ARGUMENT_VERBATIM, take_help, "show this help" },
@@ -334,6 +405,8 @@ static int refuse_option(const char *word, unsigned groups) {
 
 static int take_option(struct options *options, unsigned groups, int code, const char *word) {
     for (const struct option_spec *spec = specs; spec < specs + ARRAY_SIZE(specs); spec++) {
+        if (!spec_applies(spec, groups))
+            continue;
         if (code == ':' && optopt == spec_code(spec))
             return log_error(ERROR_USAGE, "%s needs %s", word, spec->argument);
         if (code == spec_code(spec)) {
@@ -402,8 +475,7 @@ int options_parse(struct options *options, unsigned groups, int argc, char **arg
         if (r < 0 || options->help || options->version)
             return r;
     }
-    int r = take_command(options, groups, argv + position);
-    return r < 0 || groups & OPTIONS_DIFF ? r : host_check_filter(&options->filter);
+    return take_command(options, groups, argv + position);
 }
 
 void options_print_help(unsigned groups, FILE *stream) {
@@ -425,6 +497,8 @@ struct options options_empty(void) {
         .source.implied_events = names_empty(),
         .config_paths = ARRAY_OF(const char *),
         .filter = filter_empty(),
+        .user_names = names_empty(),
+        .record.tags = PAIRS,
         .metrics = ARRAY_OF(char *),
         .compare = { .where = ARRAY_OF(char *), .sort = ARRAY_OF(char *), .fail_on = ARRAY_OF(char *) },
         .operands = ARRAY_OF(const char *),
@@ -443,6 +517,9 @@ void options_release(struct options *options) {
     release_words(&options->compare.fail_on);
     table_release(&options->operands);
     filter_release(&options->filter);
+    names_release(&options->user_names);
+    replay_free(options->replay);
+    pairs_release(&options->record.tags);
     names_release(&options->source.implied_events);
     table_release(&options->config_paths);
     definitions_release(&options->definitions);

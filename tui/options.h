@@ -6,6 +6,7 @@
 #include "lib/query/dimension.h"
 #include "lib/query/filter.h"
 #include "tui/definitions.h"
+#include "tui/source/moment.h"
 
 /* The error, already logged, that main() turns into exit status 2. No system call of ours returns it. */
 #define ERROR_USAGE (-EBADRQC)
@@ -23,6 +24,8 @@ enum option_group {
     OPTIONS_CONFIG = 1 << 9, /* --config alone; OPTIONS_SOURCE and OPTIONS_METRICS include it */
     OPTIONS_RUNS = 1 << 10,
     OPTIONS_DIFF = 1 << 11,
+    OPTIONS_RANGE = 1 << 14, /* --since, --until and --whole-machine; OPTIONS_SPAN includes them */
+    OPTIONS_RECORD = 1 << 15,
 };
 
 /* One -e [ALIAS=]EVENT. */
@@ -34,6 +37,7 @@ struct event_option {
 
 struct source_options {
     const char *socket;          /* --socket, or NULL */
+    const char *replay;          /* --replay, or NULL */
     struct table events;         /* of struct event_option */
     struct names implied_events; /* those that -m needs beside them */
     const char *undisturbed;     /* --undisturbed, or NULL */
@@ -42,6 +46,15 @@ struct source_options {
 struct span_options {
     uint64_t duration_ns; /* -d, or 0 */
     char **command;       /* what follows --, or NULL */
+    struct moment since;
+    struct moment until;
+};
+
+struct record_options {
+    const char *path;  /* "-" for stdout */
+    struct table tags; /* PAIRS */
+    bool force;
+    bool anonymize;
 };
 
 enum output_format {
@@ -68,7 +81,11 @@ struct compare_options {
 
 struct options {
     struct source_options source;
-    struct filter filter; /* checked against this machine */
+    struct filter filter;    /* checked against this machine, or the replay */
+    struct names user_names; /* --user, as typed */
+    bool whole_machine;
+    struct replay *replay; /* once replay_open() has been called */
+    struct record_options record;
     struct span_options span;
     uint64_t interval_ns; /* -i, or 0 */
     struct grouping grouping;

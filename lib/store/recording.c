@@ -45,6 +45,11 @@ int pairs_setf(struct table *pairs, const char *key, const char *format, ...) {
     return r;
 }
 
+int pairs_append(struct table *pairs, const char *key, const char *word) {
+    const char *earlier = pairs_get(pairs, key);
+    return earlier && *earlier ? pairs_setf(pairs, key, "%s %s", earlier, word) : pairs_set(pairs, key, word);
+}
+
 int pairs_set_all(struct table *pairs, const struct table *from) {
     int r = 0;
     TABLE_FOREACH(const struct pair, pair, from)
@@ -69,6 +74,7 @@ void pairs_release(struct table *pairs) {
 void metadata_release(struct metadata *metadata) {
     pairs_release(&metadata->entries);
     pairs_release(&metadata->tags);
+    pairs_release(&metadata->users);
     free(metadata->monitors);
     *metadata = METADATA_EMPTY;
 }
@@ -76,11 +82,9 @@ void metadata_release(struct metadata *metadata) {
 static int describe_events(struct table *entries, const struct epoch *epoch) {
     int r = 0;
 
-    TABLE_FOREACH(const struct series, series, &epoch->series) {
-        const char *earlier = pairs_get(entries, "events");
+    TABLE_FOREACH(const struct series, series, &epoch->series)
         if (r >= 0 && *series->event && !*series->missing)
-            r = pairs_setf(entries, "events", "%s%s%s", earlier, *earlier ? " " : "", series->name);
-    }
+            r = pairs_append(entries, "events", series->name);
     return r;
 }
 

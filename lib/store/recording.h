@@ -26,21 +26,27 @@ enum {
 /* Adds a copy, or replaces the key's value. -E2BIG past PAIRS_MAX. */
 int pairs_set(struct table *pairs, const char *key, const char *value);
 int pairs_setf(struct table *pairs, const char *key, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Adds a word to the key's value, after a space. */
+int pairs_append(struct table *pairs, const char *key, const char *word);
 int pairs_set_all(struct table *pairs, const struct table *from);
 /* NULL when there is no such key. */
 const char *pairs_get(const struct table *pairs, const char *key);
 void pairs_release(struct table *pairs);
 
+/* The command and the cgroup that tasks outside a recording's filter are summed under. */
+#define NOT_RECORDED "(not recorded)"
+
 /* What is known when a recording starts. */
 struct metadata {
     struct table entries; /* gathered unasked; docs/recordings.md lists the keys */
     struct table tags;    /* the user's */
+    struct table users;   /* from a uid, in decimal, to its name on the recorded machine */
     char *monitors;       /* [monitor] sections as INI text, or NULL */
     uint64_t job;         /* the tag of the recorded `-- COMMAND`, for filter.job; or 0 */
     bool simulated;       /* the writer takes it from the first epoch */
 };
 
-#define METADATA_EMPTY ((struct metadata){ .entries = PAIRS, .tags = PAIRS })
+#define METADATA_EMPTY ((struct metadata){ .entries = PAIRS, .tags = PAIRS, .users = PAIRS })
 
 void metadata_release(struct metadata *metadata);
 /* Sets the entries that an epoch answers: host, kernel, cpu, cpus, collector and events. */
@@ -66,4 +72,5 @@ static inline uint64_t frame_wall_end_ns(const struct frame *frame) {
 struct summary {
     struct extent extent;
     struct table entries; /* more metadata: exit_status and wall_s */
+    struct table users;   /* those that turned up on the way */
 };

@@ -50,7 +50,8 @@ static struct extent extent_from_message(const Wire__Extent *message) {
 int metadata_encode(const struct metadata *metadata, struct table *out) {
     AUTO_FREE Wire__Pair **entries = pairs_to_messages(&metadata->entries);
     AUTO_FREE Wire__Pair **tags = pairs_to_messages(&metadata->tags);
-    if (!entries || !tags)
+    AUTO_FREE Wire__Pair **users = pairs_to_messages(&metadata->users);
+    if (!entries || !tags || !users)
         return -ENOMEM;
 
     Wire__Metadata message = WIRE__METADATA__INIT;
@@ -58,6 +59,8 @@ int metadata_encode(const struct metadata *metadata, struct table *out) {
     message.entries = entries;
     message.n_tags = metadata->tags.count;
     message.tags = tags;
+    message.n_users = metadata->users.count;
+    message.users = users;
     if (metadata->monitors)
         message.monitors = metadata->monitors;
     message.job = metadata->job;
@@ -75,6 +78,8 @@ int metadata_decode(const struct record *record, struct metadata *metadata) {
     int r = pairs_from_messages(&metadata->entries, message->entries, message->n_entries);
     if (r >= 0)
         r = pairs_from_messages(&metadata->tags, message->tags, message->n_tags);
+    if (r >= 0)
+        r = pairs_from_messages(&metadata->users, message->users, message->n_users);
     return r >= 0 && *message->monitors ? epoch_set_text(&metadata->monitors, message->monitors) : r;
 }
 
@@ -98,7 +103,8 @@ int mark_decode(const struct record *record, struct mark *ret) {
 
 int summary_encode(const struct summary *summary, struct totals_place place, struct table *out) {
     AUTO_FREE Wire__Pair **entries = pairs_to_messages(&summary->entries);
-    if (!entries)
+    AUTO_FREE Wire__Pair **users = pairs_to_messages(&summary->users);
+    if (!entries || !users)
         return -ENOMEM;
 
     Wire__Extent extent = extent_to_message(&summary->extent);
@@ -106,6 +112,8 @@ int summary_encode(const struct summary *summary, struct totals_place place, str
     message.extent = &extent;
     message.n_entries = summary->entries.count;
     message.entries = entries;
+    message.n_users = summary->users.count;
+    message.users = users;
     message.epoch_distance = place.epoch_distance;
     message.totals_distance = place.totals_distance;
     return stream_put_record(out, RECORD_SUMMARY, 0, &message.base);
@@ -117,5 +125,6 @@ int summary_decode(const struct record *record, struct summary *summary, struct 
         return -EBADMSG;
     summary->extent = extent_from_message(message->extent);
     *ret_place = (struct totals_place){ message->epoch_distance, message->totals_distance };
-    return pairs_from_messages(&summary->entries, message->entries, message->n_entries);
+    int r = pairs_from_messages(&summary->entries, message->entries, message->n_entries);
+    return r < 0 ? r : pairs_from_messages(&summary->users, message->users, message->n_users);
 }

@@ -137,6 +137,7 @@ void recording_free(struct recording *recording) {
     closep(&recording->fd);
     metadata_release(&recording->metadata);
     pairs_release(&recording->summary.entries);
+    pairs_release(&recording->summary.users);
     player_release(&recording->player);
     player_release(&recording->scout);
     free(recording);
@@ -187,7 +188,8 @@ int recording_open(const char *path, struct recording **ret, struct reason *why)
         reason_set(why, -ENOMEM, "out of memory");
         return -ENOMEM;
     }
-    *recording = (struct recording){ .metadata = METADATA_EMPTY, .summary.entries = PAIRS };
+    *recording =
+        (struct recording){ .metadata = METADATA_EMPTY, .summary = { .entries = PAIRS, .users = PAIRS } };
 
     bool is_stdin = strcmp(path, "-") == 0;
     recording->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);

@@ -25,6 +25,7 @@ struct recording_writer {
     struct names counters; /* of the first epoch */
     bool counters_changed;
     struct totals totals;
+    struct table users;
 };
 
 void recording_writer_free(struct recording_writer *writer) {
@@ -33,6 +34,7 @@ void recording_writer_free(struct recording_writer *writer) {
     table_release(&writer->pending);
     table_release(&writer->epoch_record);
     names_release(&writer->counters);
+    pairs_release(&writer->users);
     totals_release(&writer->totals);
     free(writer);
 }
@@ -96,7 +98,11 @@ int recording_writer_new(int fd, const struct metadata *metadata, const struct e
     if (!writer)
         return -ENOMEM;
     *writer = (struct recording_writer){
-        .fd = fd, .pending = ARRAY_OF(char), .epoch_record = ARRAY_OF(char), .counters = names_empty()
+        .fd = fd,
+        .pending = ARRAY_OF(char),
+        .epoch_record = ARRAY_OF(char),
+        .counters = names_empty(),
+        .users = PAIRS,
     };
 
     struct metadata stored = *metadata;
@@ -145,7 +151,9 @@ int recording_write_records(struct recording_writer *writer, const struct table 
 }
 
 int recording_finish(struct recording_writer *writer, const struct table *entries) {
-    struct summary summary = { .extent = writer->extent, .entries = entries ? *entries : PAIRS };
+    struct summary summary = { .extent = writer->extent,
+                               .entries = entries ? *entries : PAIRS,
+                               .users = writer->users };
     struct totals_place place = { 0 };
     int r = 0;
 
@@ -155,6 +163,10 @@ int recording_finish(struct recording_writer *writer, const struct table *entrie
         place = (struct totals_place){ next_offset(writer) - writer->epoch_offset, writer->pending.count };
     }
     return flush(writer, r < 0 ? r : summary_encode(&summary, place, &writer->pending));
+}
+
+struct table *recording_writer_users(struct recording_writer *writer) {
+    return &writer->users;
 }
 
 uint64_t recording_writer_size(const struct recording_writer *writer) {

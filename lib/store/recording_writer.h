@@ -24,5 +24,7 @@ int recording_write_records(struct recording_writer *writer, const struct table 
 /* Writes the totals and the summary. `entries`, PAIRS or NULL, is the metadata known only now. */
 int recording_finish(struct recording_writer *writer, const struct table *entries);
 
+/* The PAIRS that become summary.users, to be added to. */
+struct table *recording_writer_users(struct recording_writer *writer);
 uint64_t recording_writer_size(const struct recording_writer *writer);
 const struct extent *recording_writer_extent(const struct recording_writer *writer);

@@ -406,7 +406,7 @@ def stat_through_relay(rig, listener, rewrite, *args):
 
 @pytest.mark.parametrize("form, expected", [
     ("json", '"dropped_frames": 2,'),
-    ("table", "warning: frames not read in time, and left out: 2"),
+    ("table", "warning: frames not read in time or damaged, and left out: 2"),
 ])
 def test_lost_frames_are_reported(rig, listener, form, expected):
     frames = []

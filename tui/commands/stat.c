@@ -114,8 +114,14 @@ int stat_run(const struct options *options) {
         .rows = ARRAY_OF(struct report_row),
     };
 
-    int status = span_run(
-        options, &(struct span_consumer){ on_epoch, on_frame, &state, on_piece, &state.tells_threads_apart });
+    struct span_consumer consumer = {
+        .on_epoch = on_epoch,
+        .on_frame = on_frame,
+        .context = &state,
+        .on_piece = on_piece,
+        .tells_threads_apart = &state.tells_threads_apart,
+    };
+    int status = span_run(options, &consumer);
     int r = output_close(&state.output);
     return status != 0 ? status : r;
 }

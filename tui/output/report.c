@@ -14,7 +14,7 @@ const struct health_field health_fields[HEALTH_COUNT] = {
     [HEALTH_UNTRACKED_SWITCHES] = { "untracked_switches", "waits unknown because the thread table was full" },
     [HEALTH_MISSED_SWITCHES] = { "missed_switches", NULL },
     [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads that failed" },
-    [HEALTH_DROPPED_FRAMES] = { "dropped_frames", "frames not read in time, and left out" },
+    [HEALTH_DROPPED_FRAMES] = { "dropped_frames", "frames not read in time or damaged, and left out" },
     [HEALTH_DAEMON_CPU_NS] = { "daemon_cpu_s", NULL },
 };
 

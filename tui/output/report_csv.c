@@ -6,6 +6,11 @@
 #include "tui/output/report.h"
 #include "tui/output/units.h"
 
+/* Such a file gets a last column that says so, as it outlives any warning. */
+static bool is_simulated(const struct report *report) {
+    return report->epoch->collector == COLLECTOR_SIMULATED;
+}
+
 static void print_header(struct csv *csv, const struct report *report) {
     const struct grouping *grouping = query_grouping(report->query);
 
@@ -15,6 +20,8 @@ static void print_header(struct csv *csv, const struct report *report) {
         csv_text(csv, dimension_name(grouping->dimensions[i]));
     TABLE_FOREACH(struct column, column, report->columns)
         csv_text(csv, column->name);
+    if (is_simulated(report))
+        csv_text(csv, "collector");
     csv_end_row(csv);
 }
 
@@ -55,6 +62,8 @@ int report_print_csv(const struct report *report, FILE *stream) {
             print_key(&csv, query_key(report->query, row->group, i), grouping->dimensions[i]);
         TABLE_FOREACH(struct column, column, report->columns)
             print_value(&csv, measure_value(&column->measure, row->group), &column->measure.metric);
+        if (is_simulated(report))
+            csv_text(&csv, collector_name(COLLECTOR_SIMULATED));
         csv_end_row(&csv);
     }
     report_warnings(report, log_warning, NULL);

@@ -6,6 +6,8 @@
 #include <pwd.h>
 #include <string.h>
 
+#include "lib/store/recording.h"
+
 /* A step of a scale, used for numbers that round to at least one of it. */
 struct magnitude {
     double size;
@@ -80,6 +82,20 @@ char quality_mark(enum quality quality) {
     }
 }
 
+static const struct table *recorded_users;
+
+void user_names_use(const struct table *users) {
+    recorded_users = users;
+}
+
+static const char *recorded_user_name(uint64_t uid) {
+    static char number[24];
+
+    snprintf(number, sizeof(number), "%" PRIu64, uid);
+    const char *name = pairs_get(recorded_users, number);
+    return name ? name : number;
+}
+
 const char *user_name(uint64_t uid) {
     /* A look-up may go to a directory server, and every report asks for the same few users. */
     static struct cached_user {
@@ -90,6 +106,8 @@ const char *user_name(uint64_t uid) {
 
     if (uid == UID_UNKNOWN)
         return "(unknown)";
+    if (recorded_users)
+        return recorded_user_name(uid);
     if (cached->uid != uid || !*cached->name) {
         const struct passwd *user = getpwuid((uid_t)uid);
         cached->uid = uid;

@@ -24,6 +24,8 @@ char quality_mark(enum quality quality);
 char *key_label(struct key key, struct dimension dimension, enum text_target target, char *out, size_t size);
 /* The user's name, or else the number. Untrusted bytes, valid until the next call. */
 const char *user_name(uint64_t uid);
+/* Takes the names from a recording's users, which it borrows, and not from this machine. NULL undoes it. */
+void user_names_use(const struct table *users);
 
 /* TEXT_TERMINAL where the locale is UTF-8, else TEXT_ASCII. */
 enum text_target terminal_text_target(void);

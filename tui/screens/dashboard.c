@@ -140,13 +140,15 @@ int dashboard_run(const struct options *options) {
     int r = source_open(options, &dashboard.source);
     if (r < 0)
         return r;
-    dashboard.cut_at_ns = clock_ns(CLOCK_MONOTONIC) + FIRST_CUT_NS;
+    dashboard.cut_at_ns =
+        source_is_replay(dashboard.source) ? NEVER : clock_ns(CLOCK_MONOTONIC) + FIRST_CUT_NS;
 
     r = screen_new(options->definitions.monitors, &options->filter, options->interval_ns, &dashboard.screen);
     if (r >= 0)
         r = screen_set_epoch(dashboard.screen, source_epoch(dashboard.source));
     if (r < 0)
         return log_errno(r, "Cannot set up the dashboard");
+    dashboard.screen->replaying = source_is_replay(dashboard.source);
     if (cgroupfs_mount_point(cgroup_mount) >= 0)
         dashboard.screen->cgroup_mount = cgroup_mount;
     r = choose_first_metric(&dashboard.screen->model, &options->metrics);

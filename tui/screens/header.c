@@ -76,7 +76,8 @@ static void paint_identity(struct pen line, const struct screen *screen) {
 
     /* These come first, so that no narrow terminal hides them. */
     put_badge(&pen, epoch->collector == COLLECTOR_SIMULATED, "SIMULATED");
-    put_badge(&pen, *screen->lost.text, "DAEMON LOST");
+    put_badge(&pen, screen->replaying, "REPLAY");
+    put_badge(&pen, *screen->lost.text, screen->replaying ? "END" : "DAEMON LOST");
     put_badge(&pen, screen->paused, "PAUSED");
     pen_text(&pen, STYLE_STRONG, "topotop  ");
     pen_format(&pen, STYLE_PLAIN, "%s  %zu CPU%s", epoch->host, online, online == 1 ? "" : "s");

@@ -23,6 +23,7 @@ struct screen {
     struct rect layout_room; /* what the layout was fitted to; empty when it is out of date */
     struct prompt prompt;
     struct reason lost; /* why no frames come, or "" */
+    bool replaying;
     bool paused;
     bool helping;
 };

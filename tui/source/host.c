@@ -10,7 +10,8 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 
-int host_find_user(const char *name, uint64_t *ret_uid) {
+/* By name, or any number: the users of containers have no name here. */
+static int find_user(const char *name, uint64_t *ret_uid) {
     const struct passwd *user = getpwnam(name);
     if (user) {
         *ret_uid = user->pw_uid;
@@ -100,8 +101,25 @@ static int check_cpus(const struct cpulist *cpus) {
     return 0;
 }
 
-int host_check_filter(const struct filter *filter) {
-    int r = check_patterns(&filter->cgroups, false);
+int host_add_users(struct options *options) {
+    const struct names *typed = &options->user_names;
+
+    for (uint64_t id = 1, uid = 0; id < names_count(typed); id++) {
+        int r = find_user(names_get(typed, id), &uid);
+        if (r < 0)
+            return r;
+        if (filter_add_uid(&options->filter, uid) < 0)
+            return log_errno(-ENOMEM, "cannot read the options");
+    }
+    return 0;
+}
+
+int host_check_filter(struct options *options) {
+    struct filter *filter = &options->filter;
+
+    int r = host_add_users(options);
+    if (r >= 0)
+        r = check_patterns(&filter->cgroups, false);
     if (r >= 0)
         r = check_patterns(&filter->units, true);
     TABLE_FOREACH(uint64_t, pid, &filter->pids)

@@ -3,7 +3,7 @@
 
 #include "tui/options.h"
 
-/* By name, or any number: the users of containers have no name here. */
-int host_find_user(const char *name, uint64_t *ret_uid);
-/* A glob that matches nothing yet only gives a warning. */
-int host_check_filter(const struct filter *filter);
+/* Adds options->user_names to the filter. */
+int host_add_users(struct options *options);
+/* Also adds the users. A glob that matches nothing yet only gives a warning. */
+int host_check_filter(struct options *options);

@@ -8,6 +8,7 @@
 
 #include "lib/base/cleanup.h"
 #include "lib/base/log.h"
+#include "lib/base/time.h"
 
 /* The shell's conventions. */
 enum {
@@ -37,6 +38,10 @@ static int catch_signals(struct job *job, struct inherited_signals *ret) {
     return job->signal_fd < 0 ? -errno : 0;
 }
 
+int job_status_of_exec_error(int error) {
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+}
+
 static int run_child(char **command, int gate_fd, const struct inherited_signals *inherited) {
     char go = 0;
 
@@ -48,7 +53,7 @@ static int run_child(char **command, int gate_fd, const struct inherited_signals
 
     int error = errno;
     send(gate_fd, &error, sizeof(error), MSG_NOSIGNAL);
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+    return job_status_of_exec_error(error);
 }
 
 int job_prepare(struct job *job, char **command) {
@@ -78,6 +83,7 @@ int job_prepare(struct job *job, char **command) {
 }
 
 void job_start(struct job *job) {
+    job->start_ns = clock_ns(CLOCK_MONOTONIC);
     /* This fails only if the child was killed, which job_update() will see. */
     job->started = job->pid && send(job->gate_fd, "", 1, MSG_NOSIGNAL) == 1;
 }
@@ -90,6 +96,7 @@ static void note_exit(struct job *job) {
 
     if (!job->pid || waitid(P_PID, (id_t)job->pid, &end, WEXITED | WNOHANG | WNOWAIT) < 0 || end.si_pid == 0)
         return;
+    job->end_ns = clock_ns(CLOCK_MONOTONIC);
     job->zombie = job->pid;
     job->pid = 0;
     job->status = end.si_status + (end.si_code == CLD_EXITED ? 0 : STATUS_SIGNAL_BASE);

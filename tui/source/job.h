@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct job {
@@ -12,6 +13,8 @@ struct job {
     pid_t pid; /* 0 without a command, and once it has ended */
     pid_t zombie;
     int status; /* as a shell would give it */
+    uint64_t start_ns;
+    uint64_t end_ns;
     bool started;
     bool exec_failed;
     bool interrupted;
@@ -29,3 +32,5 @@ void job_start(struct job *job);
 void job_update(struct job *job);
 /* Waits for the command, which never runs if it has not been started, and returns its status, or 0. */
 int job_finish(struct job *job);
+/* The status that a shell gives when exec fails with this errno. */
+int job_status_of_exec_error(int error);

@@ -8,14 +8,17 @@
 
 #include "lib/base/time.h"
 #include "lib/store/codec.h"
+#include "tui/source/host.h"
 #include "tui/source/needs.h"
 #include "tui/source/private.h"
+#include "tui/source/replay.h"
 
 /* How long past its time the daemon may stay silent. A private one has BPF programs to load first. */
 static const uint64_t patience_ns = 10 * NS_PER_S;
 static const uint64_t start_patience_ns = 60 * NS_PER_S;
 
 struct source {
+    struct replay *replay; /* the options'. If it is set, no other field is used. */
     int fd;
     pid_t private_pid; /* or 0 */
     struct stream_reader *reader;
@@ -45,7 +48,23 @@ void source_free(struct source *source) {
 }
 
 const struct epoch *source_epoch(const struct source *source) {
-    return source->epoch;
+    return source->replay ? replay_epoch(source->replay) : source->epoch;
+}
+
+bool source_is_replay(const struct source *source) {
+    return source->replay != NULL;
+}
+
+int source_extent(struct source *source, struct extent *ret) {
+    return replay_extent(source->replay, ret);
+}
+
+int source_seek(struct source *source, uint64_t time_ns) {
+    return replay_seek(source->replay, time_ns);
+}
+
+void source_set_speed(struct source *source, double speed) {
+    replay_set_speed(source->replay, speed);
 }
 
 int source_fd(const struct source *source) {
@@ -53,6 +72,8 @@ int source_fd(const struct source *source) {
 }
 
 uint64_t source_deadline_ns(const struct source *source) {
+    if (source->replay)
+        return replay_due_ns(source->replay);
     if (!source->epoch)
         return source->heard_ns + (source->private_pid ? start_patience_ns : patience_ns);
     return source->heard_ns + patience_ns + (source->unanswered ? 0 : source->epoch->interval_ns);
@@ -132,6 +153,8 @@ static int take_record(struct source *source, const struct record *record, struc
     case RECORD_REPLY:
         return take_reply(source, record, event);
     default:
+        event->kind = SOURCE_RECORD;
+        event->record = *record;
         return 0;
     }
 }
@@ -164,6 +187,8 @@ int source_next(struct source *source, struct source_event *ret) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     int r = 0;
 
+    if (source->replay)
+        return replay_next(source->replay, ret);
     *ret = (struct source_event){ .kind = SOURCE_IDLE };
     while (r >= 0 && ret->kind == SOURCE_IDLE && !source->closed)
         r = advance(source, ret);
@@ -285,7 +310,25 @@ static int open_private(const struct options *options, struct source **ret) {
     return r;
 }
 
+int source_prepare(struct options *options) {
+    if (options->source.replay)
+        return replay_open(options);
+    if (options->span.since.kind || options->span.until.kind)
+        return log_error(ERROR_USAGE,
+                         "--since and --until choose a part of a recording, and need --replay FILE");
+    return host_check_filter(options);
+}
+
+static int open_replay(struct replay *replay, struct source **ret) {
+    int r = source_new(ret);
+    if (r >= 0)
+        (*ret)->replay = replay;
+    return r;
+}
+
 int source_open(const struct options *options, struct source **ret) {
+    if (options->replay)
+        return open_replay(options->replay, ret);
     int r = open_running(options, ret);
     if (r == 0)
         r = open_private(options, ret);

@@ -1,12 +1,16 @@
-/* Where frames come from: the running daemon or a private one. Every failure is logged here. */
+/* Where frames come from: the running daemon, a private one or a recording. Every failure is logged here. */
 #pragma once
 
 #include "lib/frame/epoch.h"
 #include "lib/frame/frame.h"
 #include "lib/store/protocol.h"
+#include "lib/store/recording.h"
 #include "tui/options.h"
 
 struct source;
+
+/* Opens the recording if there is one, and checks the filter against it or else against this machine. */
+int source_prepare(struct options *options);
 
 /*
  * Connects, and blocks until the first epoch has arrived; that one is not repeated as an event. Frames will
@@ -25,7 +29,8 @@ enum source_event_kind {
     SOURCE_EPOCH, /* source_epoch() has changed, and what was looked up in the old one is gone */
     SOURCE_FRAME,
     SOURCE_REPLY,
-    SOURCE_CLOSED, /* the daemon has gone; the only event from now on */
+    SOURCE_RECORD, /* of another type, such as a trace */
+    SOURCE_CLOSED, /* the daemon has gone or the replay is over; the only event from now on, but for a seek */
 };
 
 struct source_event {
@@ -34,16 +39,27 @@ struct source_event {
     const struct frame *frame;
     /* SOURCE_REPLY. With SOURCE_CLOSED, reply.error says why, and has not been logged. */
     struct reply reply;
+    struct record record; /* SOURCE_RECORD: valid until the next call */
 };
 
-/* Never blocks. Call it until SOURCE_IDLE before each poll, as records may be buffered. */
+/* Blocks only on a replayed pipe. Call it until SOURCE_IDLE before each poll, as records may be buffered. */
 int source_next(struct source *source, struct source_event *ret);
-/* Poll it for POLLIN. */
+/* Poll it for POLLIN. A replay has -1. */
 int source_fd(const struct source *source);
-/* The CLOCK_MONOTONIC time from which source_next() fails with -ETIMEDOUT if the daemon stays silent. */
+/* The CLOCK_MONOTONIC time from which source_next() fails with -ETIMEDOUT if the daemon stays silent, or has
+ * a replay's next frame. */
 uint64_t source_deadline_ns(const struct source *source);
 
-/* The answer comes as a SOURCE_REPLY. */
+/* The three functions after this one need it to be true. */
+bool source_is_replay(const struct source *source);
+/* All of the recording, whatever --since and --until say; it may grow. */
+int source_extent(struct source *source, struct extent *ret);
+/* Makes the next frame the first that ends after `time_ns`, on the frames' clock. It comes at once. */
+int source_seek(struct source *source, uint64_t time_ns);
+/* Frames come at this multiple of their own pace, at first 1. Takes 0 to pause, and INFINITY. */
+void source_set_speed(struct source *source, double speed);
+
+/* Not for replays. The answer comes as a SOURCE_REPLY. */
 int source_request(struct source *source, struct request request);
 /* Logs the error of a reply or of SOURCE_CLOSED, and returns it as ERROR_USAGE or another errno. */
 int source_log_refusal(const struct reply *reply);

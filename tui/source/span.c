@@ -1,5 +1,6 @@
 #include "tui/source/span.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -20,10 +21,12 @@ struct span {
     struct job *job;
     struct filter filter; /* a shallow copy of the options' */
     struct frame *merged;
-    char *notice; /* the last one shown */
+    char *notice;         /* the last one shown */
+    uint64_t interval_ns; /* or 0 for one report */
     bool measuring;
     uint64_t start_ns;
     uint64_t end_ns;
+    uint64_t report; /* in a replay, the one that `merged` is for */
 };
 
 static void span_release(struct span *span) {
@@ -65,10 +68,24 @@ static int take_frame(struct span *span, const struct frame *frame) {
                                      : 0;
     if (r < 0)
         return r;
-    r = frame_merge_coarsely(span->merged, frame, report_tells_apart, span);
+    r = frame_merge_coarsely(span->merged, frame, span->consumer->keeps_all ? NULL : report_tells_apart,
+                             span);
     if (r == -EPROTO)
-        return log_error(r, "the daemon changed its events during the measurement; measure again");
+        return log_error(r, "the events changed during the span; %s",
+                         span->options->replay ? "choose a part with --since or --until" : "measure again");
     return r < 0 ? log_errno(r, "cannot add up the frames") : 0;
+}
+
+static int take_record(struct span *span, const struct record *record) {
+    const struct span_consumer *consumer = span->consumer;
+    return span->measuring && consumer->on_record ? consumer->on_record(record, consumer->context) : 0;
+}
+
+static int announce_start(struct span *span, uint64_t job) {
+    const struct span_consumer *consumer = span->consumer;
+
+    span->filter.job = span->options->whole_machine ? 0 : job;
+    return consumer->on_start ? consumer->on_start(job, consumer->context) : 0;
 }
 
 /* Deals with the source's next event, whatever it is. */
@@ -80,6 +97,8 @@ static int take_event(struct span *span, struct source_event *event) {
         return take_epoch(span);
     if (event->kind == SOURCE_FRAME)
         return take_frame(span, event->frame);
+    if (event->kind == SOURCE_RECORD)
+        return take_record(span, &event->record);
     return event->kind != SOURCE_IDLE && *event->reply.error.text ? source_log_refusal(&event->reply) : 0;
 }
 
@@ -110,24 +129,25 @@ static int begin(struct span *span) {
     if (r >= 0 && span->job->pid)
         r = ask(span, (struct request){ .kind = REQUEST_TAG, .pid = (uint32_t)span->job->pid }, &tag);
     if (r >= 0)
+        r = announce_start(span, tag.job);
+    if (r >= 0)
         r = cut(span);
     if (r < 0)
         return r;
 
-    span->filter.job = tag.job;
     span->measuring = true;
     span->start_ns = clock_ns(CLOCK_MONOTONIC);
     if (options->span.duration_ns)
         span->end_ns = span->start_ns + options->span.duration_ns;
     else
-        span->end_ns = options->span.command || options->interval_ns ? NEVER : span->start_ns + NS_PER_S;
+        span->end_ns = options->span.command || span->interval_ns ? NEVER : span->start_ns + NS_PER_S;
     job_start(span->job);
     return 0;
 }
 
 /* Boundaries are whole intervals from the start, so lateness does not add up. Missed ones are skipped. */
 static uint64_t next_boundary_ns(const struct span *span) {
-    uint64_t interval_ns = span->options->interval_ns;
+    uint64_t interval_ns = span->interval_ns;
     if (!interval_ns)
         return NEVER;
     uint64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - span->start_ns;
@@ -188,6 +208,49 @@ static int report_intervals(struct span *span) {
     return 0;
 }
 
+/*
+ * Which report a recorded frame belongs to. Recorded boundaries lie a little off whole intervals, so its
+ * middle decides.
+ */
+static uint64_t report_of(const struct span *span, const struct frame *frame) {
+    uint64_t middle_ns = frame->start_ns + (frame->end_ns - frame->start_ns) / 2;
+    return span->interval_ns ? saturating_sub(middle_ns, span->start_ns) / span->interval_ns : 0;
+}
+
+static int replay_frame(struct span *span, const struct frame *frame) {
+    int r = 0;
+
+    if (span->start_ns == NEVER)
+        span->start_ns = frame->start_ns;
+    if (span->merged->covered_ns && report_of(span, frame) != span->report)
+        r = deliver(span);
+    span->report = report_of(span, frame);
+    if (r >= 0)
+        r = take_frame(span, frame);
+    bool undivided = span->interval_ns && span->interval_ns <= source_epoch(span->source)->interval_ns;
+    return r >= 0 && undivided ? deliver(span) : r;
+}
+
+static int replay(struct span *span) {
+    struct source_event event = { .kind = SOURCE_IDLE };
+
+    signal(SIGPIPE, SIG_IGN);
+    source_set_speed(span->source, INFINITY);
+    span->start_ns = NEVER;
+    span->measuring = true;
+    int r = announce_start(span, span->filter.job);
+    while (r >= 0 && event.kind != SOURCE_CLOSED) {
+        r = source_next(span->source, &event);
+        if (r >= 0 && event.kind == SOURCE_EPOCH)
+            r = take_epoch(span);
+        else if (r >= 0 && event.kind == SOURCE_FRAME)
+            r = replay_frame(span, event.frame);
+        else if (r >= 0 && event.kind == SOURCE_RECORD)
+            r = take_record(span, &event.record);
+    }
+    return r >= 0 && span->merged->covered_ns ? deliver(span) : r;
+}
+
 static int measure(const struct options *options, const struct span_consumer *consumer, struct job *job) {
     CLEANUP(span_release)
     struct span span = { .options = options, .consumer = consumer, .job = job, .filter = options->filter };
@@ -198,8 +261,14 @@ static int measure(const struct options *options, const struct span_consumer *co
     r = source_open(options, &span.source);
     if (r >= 0)
         r = take_epoch(&span);
-    if (r >= 0)
-        r = begin(&span);
+    if (r < 0)
+        return r;
+    span.interval_ns = options->interval_ns;
+    if (!span.interval_ns && consumer->keeps_all)
+        span.interval_ns = MAX(source_epoch(span.source)->interval_ns, NS_PER_MS);
+    if (source_is_replay(span.source))
+        return replay(&span);
+    r = begin(&span);
     return r < 0 ? r : report_intervals(&span);
 }
 
@@ -209,6 +278,9 @@ int span_run(const struct options *options, const struct span_consumer *consumer
     int r = measure(options, consumer, &job);
     /* Whatever became of the measurement, the command runs to its end, and its own failure comes first. */
     int status = job_finish(&job);
+    if (consumer->outcome)
+        *consumer->outcome =
+            (struct span_outcome){ job.started && !job.exec_failed, status, job.end_ns - job.start_ns };
     if (r >= 0 || r == ERROR_OUTPUT_CLOSED || (job.started && status != 0))
         return status;
     return r;

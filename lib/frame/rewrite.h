@@ -1,0 +1,36 @@
+/* Books a frame's rows to other tasks and cgroups. The sums stay, so time is still conserved. */
+#pragma once
+
+#include "lib/frame/schema.h"
+
+/* Whom a row is booked to. The strings stand in for the references in `thread`. */
+struct owner {
+    struct thread_row thread;
+    const char *name;
+    const char *command;
+    const char *cgroup;
+};
+
+struct owner owner_of(const struct names *names, const struct thread_row *thread, name_ref cgroup);
+/* Adds its strings to `names`, and its thread to `threads`, a table of struct thread_row. */
+int owner_add(const struct owner *owner, struct names *names, struct table *threads, thread_ref *ret_thread,
+              name_ref *ret_cgroup);
+
+static inline bool owner_is_task(const struct owner *owner) {
+    return owner->thread.kind == THREAD_TASK || owner->thread.kind == THREAD_OTHER;
+}
+
+struct booking {
+    enum part part;
+    uint64_t cpu;
+    struct owner owner;          /* of a reading, only the cgroup counts */
+    struct owner culprit;        /* outside PART_BLAME, the idle task */
+    struct reading_row *reading; /* in PART_READINGS; its values may be changed */
+};
+
+/*
+ * Merges `from` into `into` after `edit` has seen each row that has a task or a cgroup. Strings that it puts
+ * in must last until its next call. Names and threads that no row has any more are left behind.
+ */
+int frame_merge_rewritten(struct frame *into, const struct frame *from,
+                          int (*edit)(struct booking *booking, void *context), void *context);

@@ -1,0 +1,79 @@
+#include "tui/commands/record_file.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static int refuse_existing(const char *path) {
+    return log_error(-EEXIST, "%s exists; choose another name, or overwrite it with --force", path);
+}
+
+static bool is_replayed(const struct stat *output, const char *replay) {
+    struct stat input;
+
+    if (!replay || (strcmp(replay, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(replay, &input)) < 0)
+        return false;
+    return input.st_dev == output->st_dev && input.st_ino == output->st_ino;
+}
+
+/* Pipes and devices such as /dev/null lose nothing by being written to. */
+static bool holds_data(const struct stat *status) {
+    return S_ISBLK(status->st_mode) || (S_ISREG(status->st_mode) && status->st_size > 0);
+}
+
+static int take_stdout(struct record_file *file) {
+    if (isatty(STDOUT_FILENO))
+        return log_error(ERROR_USAGE,
+                         "a recording is binary; send it to a file or a pipe, not to the terminal");
+    /* The command's own output must not get into the recording. */
+    file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (file->fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return log_errno(-errno, "cannot write to stdout");
+    return 0;
+}
+
+int record_file_prepare(struct record_file *file, const struct options *options) {
+    const char *path = options->record.path;
+    struct stat status;
+
+    if (!path)
+        return log_error(ERROR_USAGE, "record needs -o FILE");
+    bool to_stdout = strcmp(path, "-") == 0;
+    bool exists = (to_stdout ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
+    file->label = to_stdout ? "stdout" : path;
+    if (exists && holds_data(&status) && is_replayed(&status, options->source.replay))
+        return log_error(ERROR_USAGE, "%s is the recording that is being read; write to another file",
+                         file->label);
+    if (to_stdout)
+        return take_stdout(file);
+    return exists && holds_data(&status) && !options->record.force ? refuse_existing(path) : 0;
+}
+
+int record_file_open(struct record_file *file, const struct options *options) {
+    const char *path = options->record.path;
+    struct stat status;
+
+    if (file->fd >= 0)
+        return 0;
+    file->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    file->created = file->fd >= 0;
+    /* O_CREAT again, for the kernel's protection of others' files in shared folders. */
+    if (file->fd < 0 && errno == EEXIST)
+        file->fd = open(
+            path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC | (options->record.force ? O_TRUNC : 0), 0666);
+    if (file->fd < 0 || fstat(file->fd, &status) < 0)
+        return log_errno(-errno, "cannot write to %s", path);
+    return holds_data(&status) && !options->record.force ? refuse_existing(path) : 0;
+}
+
+int record_file_close(struct record_file *file) {
+    return file->fd >= 0 && close(take_fd(&file->fd)) < 0
+               ? log_errno(-errno, "cannot write to %s", file->label)
+               : 0;
+}
+
+void record_file_discard(struct record_file *file) {
+    closep(&file->fd);
+    if (file->created)
+        unlink(file->label);
+}
