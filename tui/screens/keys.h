@@ -12,6 +12,17 @@ enum {
     INPUT_ESCAPE = 0x1b,
     INPUT_BACKSPACE = 0x7f,
     INPUT_BACK_TAB = 0x110000,
+    INPUT_UP,
+    INPUT_DOWN,
+    INPUT_LEFT,
+    INPUT_RIGHT,
+    INPUT_PAGE_UP,
+    INPUT_PAGE_DOWN,
+    INPUT_HOME,
+    INPUT_END,
+    INPUT_CLICK, /* the mouse's come with a position */
+    INPUT_WHEEL_UP,
+    INPUT_WHEEL_DOWN,
     INPUT_OTHER,
 };
 
