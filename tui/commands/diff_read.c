@@ -7,11 +7,13 @@
 #include "tui/commands/diff_model.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
+#include "tui/source/replay_filter.h"
 
 struct reader {
     struct diff *diff;
     size_t side;
-    struct filter filter; /* its tables are the options' */
+    struct filter filter; /* its tables are the options', but for the users */
+    struct table users;   /* PAIRS */
     struct evaluator *evaluator;
     struct table measures; /* by view, then metric */
     struct frame *totals;
@@ -19,6 +21,9 @@ struct reader {
 };
 
 static void reader_release(struct reader *reader) {
+    user_names_use(NULL);
+    pairs_release(&reader->users);
+    table_release(&reader->filter.uids);
     evaluator_free(reader->evaluator);
     table_release(&reader->measures);
     frame_free(reader->totals);
@@ -264,15 +269,44 @@ static int finish(struct reader *reader) {
     return r;
 }
 
+/* A user's number may differ between the machines, so each recording's own names count. */
+static int prepare_filter(struct reader *reader, struct recording *recording) {
+    const struct summary *summary = NULL;
+
+    reader->filter.job = recording_metadata(recording)->job;
+    reader->filter.uids = filter_empty().uids;
+    int r = pairs_set_all(&reader->users, &recording_metadata(recording)->users);
+    if (r >= 0 && recording_summary(recording, &summary) >= 0)
+        r = pairs_set_all(&reader->users, &summary->users);
+    user_names_use(&reader->users);
+    if (r < 0 && r != -E2BIG)
+        return r;
+    return replay_add_users(&reader->filter, &reader->diff->options->user_names, &reader->users);
+}
+
+/* A mistyped filter selects nothing in both runs, which must not pass for no change. */
+static int check_filter(struct reader *reader, struct recording *recording) {
+    const struct run *run = &reader->diff->sides[reader->side].run;
+    const char *recorded = pairs_get(&run->entries, "filter");
+    bool moved = false;
+
+    if (recorded)
+        log_notice("%s was recorded with %s; all other tasks are summed as " NOT_RECORDED, run->path,
+                   recorded);
+    int r = replay_check_filter(recording, &reader->filter, 0, &moved);
+    return r == ERROR_USAGE ? log_error(r, "the filter does not fit %s", run->path) : r;
+}
+
 int diff_read(struct diff *diff, size_t side, struct recording *recording) {
     CLEANUP(reader_release)
-    struct reader reader = { diff, side, diff->options->filter, .measures = ARRAY_OF(struct measure) };
+    struct reader reader = { diff, side, diff->options->filter, PAIRS, .measures = ARRAY_OF(struct measure) };
     struct run *run = &diff->sides[side].run;
     struct recording_event event;
     struct reason why;
 
-    reader.filter.job = run->job;
-    int r = frame_new(&reader.totals) < 0 ? -ENOMEM : frame_new(&reader.doubled);
+    int r = prepare_filter(&reader, recording);
+    if (r >= 0)
+        r = frame_new(&reader.totals) < 0 ? -ENOMEM : frame_new(&reader.doubled);
     while (r >= 0 && (r = recording_next(recording, &event)) >= 0 && event.kind != RECORDING_END) {
         if (event.kind == RECORDING_EPOCH)
             r = take_epoch(&reader, recording_epoch(recording));
@@ -287,6 +321,8 @@ int diff_read(struct diff *diff, size_t side, struct recording *recording) {
         return log_error(-ENODATA, "%s holds no interval", run->path);
     if (r >= 0)
         r = finish(&reader);
+    if (r >= 0)
+        r = check_filter(&reader, recording);
     if (r == -EPROTO)
         return log_error(r, "%s cannot be compared: its events change on the way", run->path);
     return r < 0 && r != ERROR_USAGE ? log_errno(r, "cannot read %s", run->path) : r;
