@@ -64,7 +64,7 @@ static int read_record(struct cursor *cursor, uint64_t offset, enum record_type 
 
 /* Gives the place of the summary, and how far before it the totals are. */
 static int find_totals(struct cursor *cursor, uint64_t *ret_offset, struct totals_place *ret_place) {
-    struct summary summary = { .entries = PAIRS };
+    struct summary summary = { .entries = PAIRS, .users = PAIRS };
     struct record_place last = { 0 };
     struct record record;
     off_t size = lseek(cursor->fd, 0, SEEK_END);
@@ -76,6 +76,7 @@ static int find_totals(struct cursor *cursor, uint64_t *ret_offset, struct total
     if (r >= 0)
         r = summary_decode(&record, &summary, ret_place);
     pairs_release(&summary.entries);
+    pairs_release(&summary.users);
     *ret_offset = last.offset;
     return r >= 0 && ret_place->totals_distance == 0 ? -ENODATA : r;
 }

@@ -152,3 +152,5 @@ def test_diff_finds_a_real_slowdown_and_is_quiet_on_a_rerun(root, rig, cpu):
     assert ask(rig, "diff", base, rerun, *gate)["changes"] == []
     change = ask(rig, "diff", base, slower, *gate, status=1)["changes"][0]
     assert_close(change["b"] / change["a"], 1.2, 0.06)
+    (run,) = ask(rig, "runs", slower, "--where", "exit_status=0", "-m", "run_s")["runs"]
+    assert run["values"]["run_s"] == pytest.approx(change["b"])
