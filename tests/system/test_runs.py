@@ -30,8 +30,8 @@ def names(answer):
 @pytest.fixture
 def folder(rig):
     for seed, (threads, algorithm) in enumerate([(4, "quick"), (16, "merge"), (8, "quick-3way")]):
-        simulate(rig, f"t{threads}", "--seed", seed, "--tag", f"threads={threads}", "--tag", f"algo={algorithm}",
-                 topology=f"core:{threads} pu:1")
+        simulate(rig, f"t{threads}", "--seed", seed, "--tag", f"threads={threads}",
+                 "--tag", f"algo={algorithm}", topology=f"core:{threads} pu:1")
     return rig.directory
 
 
@@ -75,7 +75,8 @@ def test_killed_damaged_and_foreign_files_are_reported(rig):
         "whole": "complete", "killed": "unfinished", "damaged": "damaged"}
     assert runs["killed"]["values"] == {"size": "7", "run_s": None}
     assert 0 < runs["killed"]["seconds"] < 10
-    assert {os.path.basename(file["file"]) for file in answer["skipped"]} == {"notes", "empty", "older", "pipe"}
+    skipped = {os.path.basename(file["file"]) for file in answer["skipped"]}
+    assert skipped == {"notes", "empty", "older", "pipe"}
     for name in "killed", "damaged", "notes", "empty", "older", "pipe":
         assert f"/{name} is" in narrowed.stderr
 
@@ -120,7 +121,8 @@ def test_diff_names_the_metadata_that_differ_and_ranks_by_effect(rig, folder):
     effects = [change["effect"] for change in answer["changes"]]
     assert len(effects) > 3 and effects == sorted(effects, reverse=True)
     for output in "table", "csv":
-        assert "simulated" in rig.run("topotop", "diff", folder / "t4", folder / "t16", "--format", output).stdout
+        shown = rig.run("topotop", "diff", folder / "t4", folder / "t16", "--format", output)
+        assert "simulated" in shown.stdout
 
 
 def test_diff_filters_as_stat_does(rig, folder):
@@ -134,7 +136,7 @@ def test_diff_filters_as_stat_does(rig, folder):
 
 
 def test_diff_finds_a_real_slowdown_and_is_quiet_on_a_rerun(root, rig, cpu):
-    """The load uses a set CPU time, which other work cannot change. Its waits do change, so they are left out."""
+    """The load uses a set CPU time, which other work cannot change. Its waits it can, so they stay out."""
     def record(name, seconds):
         for _ in range(5):
             stolen = steal_s(cpu)
