@@ -221,6 +221,9 @@ class Rig:
         return subprocess.run([str(word) for word in self._argv(program, *args)], stdin=subprocess.DEVNULL,
                               capture_output=True, text=True, timeout=PATIENCE_S)
 
+    def start(self, program, *args):
+        return self._own(Process(self._argv(program, *args), self._stem(program)))
+
     def daemon(self, *args):
         return self._own(Daemon(self._argv("topotopd", *args), self._stem("daemon"))).wait_until_ready()
 

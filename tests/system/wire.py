@@ -62,12 +62,16 @@ class Repeater:
         raise AssertionError("the daemon hung up")
 
     def stat(self, *args):
+        return self.serve(lambda path: self._rig.job("--socket", path, *args)).report()
+
+    def serve(self, start):
+        """Calls start() with a socket's path, serves the client that it starts, and returns its result."""
         path = self._rig.directory / "repeater.sock"
         with socket.socket(socket.AF_UNIX) as listener:
             listener.settimeout(PATIENCE_S)
             listener.bind(str(path))
             listener.listen()
-            job = self._rig.job("--socket", path, *args)
+            job = start(path)
             client, _ = listener.accept()
         path.unlink()
 
@@ -79,4 +83,4 @@ class Repeater:
                     self._upstream.sendall(request)
                     self._answers.append(self._read_through(REPLY))
                 client.sendall(self._answers[turn])
-        return job.report()
+        return job

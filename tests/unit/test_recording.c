@@ -1,10 +1,13 @@
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "lib/store/recording_reader.h"
 #include "lib/store/recording_writer.h"
+#include "lib/store/totals.h"
 #include "tests/unit/sample.h"
+#include "tui/commands/record_edit.h"
 
 enum {
     FRAMES = 400,
@@ -223,6 +226,68 @@ static void test_a_flipped_bit_costs_only_its_record(void **state) {
     assert_in_range(reported, 980, 1000);
 }
 
+static void test_totals_stay_bounded_and_keep_their_sums(void **state) {
+    CLEANUP(epoch_freep) struct epoch *epoch = sample_epoch("pu:1");
+    CLEANUP(totals_release) struct totals totals = { 0 };
+    uint64_t tasks = 0;
+
+    (void)state;
+    for (uint64_t n = 1; n <= 60; n++) {
+        CLEANUP(frame_freep) struct frame *frame = sample_empty_frame(epoch, n);
+        for (int i = 0; i < 1000; i++) {
+            char name[32];
+            (void)snprintf(name, sizeof(name), "/%" PRIu64, ++tasks);
+            sample_work(frame, 0, sample_task(frame, tasks, name + 1), name)->run_ns = 3;
+        }
+        assert_int_equal(totals_add(&totals, frame), 0);
+        assert_in_range(totals.frame->work.count + totals.frame->threads.count, 1, 34000);
+        assert_int_equal(run_ns_of(totals.frame), 3 * tasks);
+    }
+    assert_true(totals.frame->health[HEALTH_MERGED_ROWS] > 0);
+}
+
+static void assert_same_answers(const struct epoch *epoch, const struct frame *a, const struct frame *b,
+                                const char *by, const struct filter *filter, const char *metric) {
+    CLEANUP(query_freep) struct query *of_a = sample_query(epoch, a, by, filter);
+    CLEANUP(query_freep) struct query *of_b = sample_query(epoch, b, by, filter);
+
+    assert_int_equal(query_group_count(of_a), query_group_count(of_b));
+    for (size_t group = 0; group < query_group_count(of_a); group++) {
+        struct value expected = sample_value(epoch, of_a, group, metric);
+        struct value actual = sample_value(epoch, of_b, group, metric);
+        assert_int_equal(actual.quality, expected.quality);
+        if (value_present(expected))
+            assert_near(actual.number, expected.number);
+    }
+}
+
+static void test_a_filter_keeps_its_own_answers_and_the_totals(void **state) {
+    static const char *const metrics[] = { "run_s",      "idle_s", "wait_s",
+                                           "wait_p99_s", "cycles", "migrations_llc" };
+    CLEANUP(epoch_freep) struct epoch *epoch = sample_epoch("l3:2 pu:2");
+    CLEANUP(frame_freep) struct frame *edited = NULL;
+    uint64_t seed = 4;
+
+    (void)state;
+    assert_int_equal(frame_new(&edited), 0);
+    for (unsigned kinds = 1; kinds < 64; kinds++) {
+        CLEANUP(frame_freep) struct frame *frame = sample_frame(epoch, 1, &seed);
+        CLEANUP(filter_release) struct filter filter = filter_empty();
+        assert_int_equal(kinds & 1 ? filter_add_cgroup(&filter, "/a", NULL) : 0, 0);
+        assert_int_equal(kinds & 2 ? filter_add_uid(&filter, 1) : 0, 0);
+        assert_int_equal(kinds & 4 ? filter_add_cpus(&filter, "1-2") : 0, 0);
+        assert_int_equal(kinds & 8 ? filter_add_pid(&filter, 102) : 0, 0);
+
+        assert_int_equal(record_edit_frame(&(struct record_edit){ .filter = filter }, frame, edited), 0);
+        assert_same_answers(epoch, frame, edited, "thread,culprit-process", &filter, "wait_s");
+        assert_same_answers(epoch, frame, edited, "culprit-cgroup", &filter, "wait_s");
+        for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
+            assert_same_answers(epoch, frame, edited, "cgroup", &filter, metrics[i]);
+            assert_same_answers(epoch, frame, edited, "pu", NULL, metrics[i]);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_header_and_summary_come_without_the_frames),
@@ -231,6 +296,8 @@ int main(void) {
         cmocka_unit_test(test_a_file_cut_anywhere_keeps_its_whole_frames),
         cmocka_unit_test(test_a_growing_file_is_read_on),
         cmocka_unit_test(test_a_flipped_bit_costs_only_its_record),
+        cmocka_unit_test(test_totals_stay_bounded_and_keep_their_sums),
+        cmocka_unit_test(test_a_filter_keeps_its_own_answers_and_the_totals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,6 +40,8 @@ int list_events(const struct options *options, const char *pattern) {
     };
     json_auto_t *events = NULL;
 
+    if (options->replay)
+        return log_error(ERROR_USAGE, "a recording's events are among its metrics: 'list metrics --replay'");
     int r = ask(pattern, &options->definitions.config->paths, &events);
     if (r >= 0 && options->output.format == FORMAT_TABLE)
         r = mark_untried(events);
