@@ -72,7 +72,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build directory")
     parser.add_argument("--only", choices=("size", "replay"))
-    parser.add_argument("--seconds", type=int, default=60, help="of each load; perf writes up to 50 MB a second")
+    parser.add_argument("--seconds", type=int, default=60, help="of each load; perf needs much disk")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="topotop-") as scratch:
         if options.only != "replay":

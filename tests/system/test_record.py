@@ -111,7 +111,7 @@ def test_anonymizing_leaves_no_name_and_every_number(rig, path, cgroup, monkeypa
     command = ("--", *AS_NOBODY, "env", "WHAT=classified", "sleep", "0.2")
     live, copy = rig.directory / "live.tt", rig.directory / "copy.tt"
     succeed(rig, "record", "-o", path, *command)
-    succeed(rig, "record", "-o", live, "--anonymize", "--cgroup", cgroup.path + "/classified.service", *command)
+    succeed(rig, "record", "-o", live, "--anonymize", "--cgroup", cgroup.path + "/classified*", *command)
     succeed(rig, "record", "-o", copy, "--anonymize", "--replay", path)
 
     names = [b"classified-host", b"classified", cgroup.path.encode(), pwd.getpwuid(65534).pw_name.encode(),
