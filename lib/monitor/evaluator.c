@@ -111,6 +111,7 @@ int evaluator_measure(struct evaluator *evaluator, const struct grouping *groupi
     measure.mismatch = planned->absence == QUALITY_UNDEFINED ? planned->cause : NULL;
     measure.query = plan_sheet_at(evaluator, sheet)->query;
     measure.step = (uint32_t)step;
+    measure.readings = planned->readings;
     *ret = measure;
     return 0;
 }

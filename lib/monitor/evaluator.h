@@ -9,6 +9,12 @@
 
 struct evaluator;
 
+/* The readings that may go into a value. A source's series does not tell which kind it has. */
+enum readings_used {
+    READS_OBJECTS = 1 << 0, /* of the topology, which no filter on tasks narrows */
+    READS_CGROUPS = 1 << 1,
+};
+
 /* Valid for as long as its evaluator. */
 struct measure {
     struct metric metric;          /* describes it; do not pass it to metric_value() */
@@ -17,6 +23,7 @@ struct measure {
     const struct query *query;
     const struct evaluator *evaluator;
     uint32_t step;
+    unsigned readings; /* of enum readings_used */
 };
 
 /* Borrows both. Functions across time expect samples that are about `interval_ns` long. */

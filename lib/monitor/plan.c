@@ -74,9 +74,13 @@ static int explain_absence(struct evaluator *evaluator, sheet_ref sheet, enum qu
     return cause && *cause ? add_absence(evaluator, sheet, absence, *cause, ret) : -ENOMEM;
 }
 
+static unsigned operand_count(const struct step *step) {
+    return step->function ? step->function->operands : 1;
+}
+
 /* The operand that keeps the step from ever having a value, or NULL. */
 static const struct step *absent_operand(const struct evaluator *evaluator, const struct step *step) {
-    unsigned count = step->function ? step->function->operands : 1;
+    unsigned count = operand_count(step);
     /* A choice between its last two operands needs only one of them. */
     unsigned needed = step->function && step->function->choose ? count - 2 : count;
     const struct step *worst = NULL;
@@ -92,8 +96,11 @@ static const struct step *absent_operand(const struct evaluator *evaluator, cons
     return worst;
 }
 
-static int add_derived(struct evaluator *evaluator, const struct step *step, step_ref *ret) {
+static int add_derived(struct evaluator *evaluator, struct step *step, step_ref *ret) {
     const struct step *absent = absent_operand(evaluator, step);
+
+    for (unsigned i = 0; i < operand_count(step); i++)
+        step->readings |= plan_step_at(evaluator, step->operands[i])->readings;
     return absent ? add_absence(evaluator, step->sheet, absent->absence, absent->cause, ret)
                   : add_step(evaluator, step, ret);
 }
@@ -200,6 +207,8 @@ static int plan_metric(struct evaluator *evaluator, sheet_ref sheet, const char 
     if (step.metric.missing)
         return add_absence(evaluator, sheet, QUALITY_UNSUPPORTED, step.metric.missing, ret);
     step.text = step.metric.name;
+    if (step.metric.series && step.metric.series->kind != SERIES_COUNTER)
+        step.readings = step.metric.series->per_cgroup ? READS_CGROUPS : READS_CGROUPS | READS_OBJECTS;
     return add_step(evaluator, &step, ret);
 }
 

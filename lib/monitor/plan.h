@@ -56,6 +56,7 @@ struct step {
 
     enum quality absence; /* if it never has a value, else QUALITY_EXACT */
     const char *cause;    /* of that */
+    unsigned readings;    /* of enum readings_used */
     struct metric metric;
     struct history *history;
     size_t column; /* its start in evaluator.values */

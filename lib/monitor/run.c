@@ -65,11 +65,13 @@ static int run_link(const struct evaluator *evaluator, struct link *link) {
 static struct value across(const struct evaluator *evaluator, const struct step *step,
                            const struct value *operand, size_t row) {
     const struct link *link = table_at(&evaluator->links, step->link);
+    const struct query *inner = plan_sheet_at(evaluator, link->inner)->query;
     const uint32_t *nexts = table_at(&link->nexts, 0);
     struct gathering gathering = { .samples = { table_at(&evaluator->scratch, 0), .share = step->number } };
 
     for (uint32_t below = *(uint32_t *)table_at(&link->firsts, row); below != NO_ROW; below = nexts[below])
-        gathering_add(&gathering, operand[below]);
+        if (step->readings & READS_CGROUPS || !query_group_has_only_readings(inner, below))
+            gathering_add(&gathering, operand[below]);
     if (gathering.samples.count == 0 && !gathering.of_missing)
         gathering.of_missing = query_group_presence(plan_sheet_at(evaluator, step->sheet)->query, row);
     return gathering_result(&gathering, step->function);

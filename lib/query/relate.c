@@ -42,6 +42,11 @@ bool query_group_is_object(const struct query *query, size_t position) {
     return key != GROUP_KEY_NONE && key != GROUP_KEY_IDLE && key != GROUP_KEY_UNATTRIBUTED;
 }
 
+bool query_group_has_only_readings(const struct query *query, size_t position) {
+    const struct group *group = table_at(&query->groups, position);
+    return !query->by_places_only && group->member.thread == NO_MEMBER;
+}
+
 static uint64_t mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;

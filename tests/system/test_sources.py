@@ -76,6 +76,27 @@ def test_a_number_in_each_cgroups_file(rig, cgroup):
         cgroup.path]
 
 
+def test_a_quiet_cgroup_takes_part_only_where_its_reading_does(rig, cgroup):
+    config = rig.directory / "test.conf"
+    config.write_text(f"[source children]\ntype = file\non = cgroup\npath = {cgroup.path}/cgroup.stat\n"
+                      "field = nr_descendants\n")
+    cgroup.child("a")
+    common = ("--socket", rig.daemon("--config", config).socket, "--cgroup", cgroup.path, "-d", "200ms")
+    assert rows(rig.stat(*common, "--by", "cgroup", "-m", "run_s")) == []
+    assert total(rig.stat(*common, "--by", "cgroup", "-m", "x=2 * children"), "x") == pytest.approx(2)
+    (row,) = rows(rig.stat(*common, "-m", "ran=count(run_s, cgroup),all=sum(children, cgroup)"))
+    assert row["values"] == {"ran": 0, "all": pytest.approx(1)}
+
+
+def test_a_reading_that_a_filter_cannot_narrow_says_so(rig):
+    config = rig.directory / "test.conf"
+    config.write_text("[source up]\ntype = file\npath = /proc/uptime\n")
+    common = ("topotop", "stat", "--config", config, "-m", "run_s,x=up / seconds")
+    said = rig.run(*common, "--", "true").stderr
+    assert "x: a reading of the hardware covers all tasks" in said and "run_s:" not in said
+    assert "covers all tasks" not in rig.run(*common, "-d", "50ms").stderr
+
+
 def test_a_failure_is_not_counted_and_logged_once(rig):
     config = rig.directory / "test.conf"
     config.write_text(f"[source queue]\ntype = file\npath = {rig.directory}/queue\n")

@@ -24,12 +24,16 @@ static const struct default_metric {
     { "ipc", VIEW_VICTIMS },
 };
 
+static bool selects_tasks(const struct options *options) {
+    return filter_selects_tasks(&options->filter) || options->span.command;
+}
+
 static unsigned view_traits(const struct options *options) {
     unsigned traits = VIEW_VICTIMS;
 
     if (options->filter.pids.count == 0)
         traits |= VIEW_HISTOGRAMS;
-    if (!filter_selects_tasks(&options->filter) && !options->span.command)
+    if (!selects_tasks(options))
         traits |= VIEW_WHOLE_CPUS;
     for (size_t i = 0; i < options->grouping.count; i++) {
         struct dimension dimension = options->grouping.dimensions[i];
@@ -112,6 +116,9 @@ int columns_choose(struct table *columns, const struct options *options, struct 
             log_notice("%s is unsupported: %s", column->name, column->measure.metric.missing);
         if (column->asked_for && column->measure.mismatch)
             log_notice("%s is undefined for these rows: %s", column->name, column->measure.mismatch);
+        if (column->measure.readings & READS_OBJECTS && selects_tasks(options))
+            log_notice("%s: a reading of the hardware covers all tasks, not only those selected",
+                       column->name);
     }
     return 0;
 }

@@ -43,6 +43,13 @@ static bool adds_to_a_total(const struct report *report, size_t group) {
     return false;
 }
 
+static bool shows_cgroup_readings(const struct report *report) {
+    TABLE_FOREACH(struct column, column, report->columns)
+        if (column->measure.readings & READS_CGROUPS)
+            return true;
+    return false;
+}
+
 static int compare_keys(struct key a, struct key b) {
     if (a.type != b.type)
         return a.type > b.type ? -1 : 1;
@@ -80,10 +87,13 @@ static int compare_rows(const void *left, const void *right, void *context) {
 
 int report_sort_rows(struct report *report) {
     const struct column *first = table_first(report->columns);
+    bool with_quiet_cgroups = shows_cgroup_readings(report);
 
     table_truncate(&report->rows, 0);
     for (size_t group = 0; group < query_group_count(report->query); group++) {
         if (is_idle_task(report->query, group) && !adds_to_a_total(report, group))
+            continue;
+        if (!with_quiet_cgroups && query_group_has_only_readings(report->query, group))
             continue;
         struct report_row *row = table_append(&report->rows, 1);
         if (!row)

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "lib/base/time.h"
@@ -61,6 +62,29 @@ static bool column_has(const struct report *report, const struct column *column,
     return false;
 }
 
+/* For each scaled counter, the lowest coverage among the rows. */
+static void print_coverage(const struct report *report, FILE *stream) {
+    char name[KEY_TEXT_SIZE];
+    const char *separator = "; lowest coverage: ";
+
+    TABLE_FOREACH(struct column, column, report->columns) {
+        double lowest = 1;
+        TABLE_FOREACH(struct report_row, row, &report->rows) {
+            struct value coverage = metric_coverage(&column->measure.metric, report->query, row->group);
+            if (value_present(coverage) &&
+                measure_value(&column->measure, row->group).quality == QUALITY_SCALED)
+                lowest = fmin(lowest, coverage.number);
+        }
+        if (lowest == 1)
+            continue;
+        /* Rounded down, since a scaled count never had 100%. */
+        fprintf(stream, "%s%s %.1f%%", separator,
+                text_escape(column->name, terminal_text_target(), name, sizeof(name)),
+                floor(1000 * lowest) / 10);
+        separator = ", ";
+    }
+}
+
 /* Missing values all look alike, so their line names the columns that it is about. */
 static void print_legend_line(const struct report *report, enum quality quality, FILE *stream) {
     char name[KEY_TEXT_SIZE];
@@ -74,7 +98,10 @@ static void print_legend_line(const struct report *report, enum quality quality,
             separator = ", ";
         }
     }
-    fprintf(stream, "%s: %s\n", quality_mark(quality) ? "" : ")", quality_help(quality));
+    fprintf(stream, "%s: %s", quality_mark(quality) ? "" : ")", quality_help(quality));
+    if (quality == QUALITY_SCALED)
+        print_coverage(report, stream);
+    fputc('\n', stream);
 }
 
 static void print_warning(const char *sentence, void *stream) {

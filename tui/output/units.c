@@ -21,6 +21,8 @@ static const struct magnitude amounts[] = {
 
 /* Below this a count is shown in full. */
 static const double plain_limit = 1e5;
+/* From here on, the digits would outgrow a cell. */
+static const double suffix_limit = 1e18;
 
 static int decimals_for(double number) {
     return fabs(number) >= 99.95 ? 0 : fabs(number) >= 9.995 ? 1 : 2;
@@ -36,7 +38,9 @@ static void format_scaled(double number, const struct magnitude *scale, size_t s
 }
 
 static void format_number(double number, enum metric_unit unit, char *out, size_t size) {
-    if (unit == UNIT_SHARE)
+    if (fabs(number) >= suffix_limit)
+        snprintf(out, size, "%.3g%s", number, unit == UNIT_SECONDS ? "s" : "");
+    else if (unit == UNIT_SHARE)
         snprintf(out, size, "%.*f%%", number >= 0.9995 ? 0 : 1, 100 * number);
     else if (number == 0)
         snprintf(out, size, "0");
@@ -48,6 +52,8 @@ static void format_number(double number, enum metric_unit unit, char *out, size_
         snprintf(out, size, "%.0f", number);
     else if (fabs(number) < 0.01)
         snprintf(out, size, "%.2g", number);
+    else if (fabs(number) < 1)
+        snprintf(out, size, "%#.3g", number);
     else
         snprintf(out, size, "%.*f", decimals_for(number), number);
 }

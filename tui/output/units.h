@@ -10,7 +10,7 @@ enum {
 };
 
 /*
- * Three significant digits in ASCII: "1.25s", "340us", "97.5%", "1234", "12.3M", "0.85"; then the metric's
+ * Three significant digits in ASCII: "1.25s", "340us", "97.5%", "1234", "12.3M", "0.850"; then the metric's
  * unit label, if any. A missing value is "-". The quality's mark is not included. Returns `out`.
  */
 char *value_format(struct value value, const struct metric *metric, char *out, size_t size);
