@@ -234,8 +234,12 @@ static int plan_across(struct evaluator *evaluator, struct context context, cons
     struct dimension level = node->has_level ? node->level : grouping_parts(&rows);
     struct step step = { STEP_ACROSS, context.sheet, node->function, .number = node->number };
     struct context inner = { 0 };
+    struct grouping beside = grouping_beside(&rows, level);
 
-    int r = enter_level(evaluator, context.sheet, grouping_beside(&rows, level), level, &inner, ret);
+    /* The last dimension says whether a row is an object, and the machine always is one. */
+    if (beside.count > 0 && dimension_equal(level, LEVEL_MACHINE))
+        (void)grouping_add(&beside, level);
+    int r = enter_level(evaluator, context.sheet, beside, level, &inner, ret);
     if (r <= 0)
         return r;
     for (size_t i = 0; level.kind == DIMENSION_LEVEL && i < rows.count; i++) {
@@ -243,6 +247,13 @@ static int plan_across(struct evaluator *evaluator, struct context context, cons
         if (by.kind == DIMENSION_LEVEL && !level_encloses(evaluator->epoch->topology, by.level, level.level))
             return explain_absence(evaluator, context.sheet, QUALITY_UNDEFINED, ret,
                                    "on this machine, not every %s lies within one %s", dimension_name(level),
+                                   dimension_name(by));
+    }
+    for (size_t i = 0; level.kind != DIMENSION_LEVEL && i < rows.count; i++) {
+        struct dimension by = rows.dimensions[i];
+        if (!dimension_equal(by, level) && level_may_enclose(level, by))
+            return explain_absence(evaluator, context.sheet, QUALITY_UNDEFINED, ret,
+                                   "a %s does not lie within one %s", dimension_name(level),
                                    dimension_name(by));
     }
     r = plan_node(evaluator, inner, node->operands[0], &step.operands[0]);

@@ -483,12 +483,28 @@ static void random_words_are_parsed_or_refused(void **state) {
     assert_true(accepted > 100);
 }
 
+static void a_sum_without_a_meaning_is_not_zero(void **state) {
+    static const struct example examples[] = {
+        { "sum(run_s, cgroup)", UNDEFINED, .by = "process" },
+        { "sum(run_s, process)", UNDEFINED, .by = "thread" },
+    };
+    BENCH bench = bench_of("sum(idle_s, machine)", "cgroup");
+
+    (void)state;
+    check_examples(examples, ARRAY_SIZE(examples));
+    add_load(&bench);
+    sample(&bench);
+    /* The first thread's cgroup comes first, then the idle task. */
+    assert_is("the idle task's row", measure_value(&bench.x, 1), 4.4, QUALITY_EXACT);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(operators_and_functions_have_their_known_values),
         cmocka_unit_test(statistics_across_objects_have_their_known_values),
         cmocka_unit_test(monitors_combine_monitors_in_any_order),
         cmocka_unit_test(monitors_follow_the_filter),
+        cmocka_unit_test(a_sum_without_a_meaning_is_not_zero),
         cmocka_unit_test(quality_reaches_the_top_and_offline_cpus_are_left_out),
         cmocka_unit_test(a_cache_that_spans_nodes_is_not_counted_in_each),
         cmocka_unit_test(statistics_across_time_have_their_known_values),
