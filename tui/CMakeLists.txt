@@ -2,7 +2,13 @@ pkg_check_modules(TUI_DEPENDENCIES REQUIRED IMPORTED_TARGET ncursesw jansson lib
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-add_library(topotop-tui STATIC ${sources})
+add_custom_command(
+    OUTPUT perfetto.pb-c.c perfetto.pb-c.h
+    COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR}/export --c_out=. perfetto.proto
+    DEPENDS export/perfetto.proto)
+set_source_files_properties(perfetto.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
+add_library(topotop-tui STATIC ${sources} perfetto.pb-c.c)
+target_include_directories(topotop-tui SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(topotop-tui PUBLIC topotop-lib PkgConfig::TUI_DEPENDENCIES)
 
 add_executable(topotop main.c)

@@ -6,6 +6,7 @@
 #include "lib/base/suggest.h"
 #include "tui/commands/diff.h"
 #include "tui/commands/doctor.h"
+#include "tui/commands/export.h"
 #include "tui/commands/list.h"
 #include "tui/commands/record.h"
 #include "tui/commands/runs.h"
@@ -64,6 +65,16 @@ static const struct command commands[] = {
         .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_METRICS |
                   OPTIONS_RECORD,
         .run = record_run,
+    },
+    {
+        .name = "export",
+        .usage = "export FILE --to svg|perfetto|paje -o OUT [OPTION]...",
+        .help = "Turn a recording into a picture, or a file for a trace viewer.",
+        .groups = OPTIONS_EXPORT | OPTIONS_FILTER | OPTIONS_RANGE | OPTIONS_INTERVAL | OPTIONS_METRICS |
+                  OPTIONS_OPERANDS,
+        .operands_min = 1,
+        .operands_max = 1,
+        .run = export_run,
     },
     {
         .name = "runs",
@@ -165,8 +176,11 @@ static int run(int argc, char **argv) {
     if (options.version)
         return print_version();
     r = check_operands(command, &options);
+    if (command->groups & OPTIONS_EXPORT)
+        options.source.replay = options_operand(&options, 0);
     if (r >= 0)
-        r = command->groups & OPTIONS_SOURCE ? source_prepare(&options) : host_add_users(&options);
+        r = command->groups & (OPTIONS_SOURCE | OPTIONS_EXPORT) ? source_prepare(&options)
+                                                                : host_add_users(&options);
     if (r >= 0 && command->groups & OPTIONS_DEFINITIONS)
         r = definitions_load(&options);
     return r < 0 ? r : command->run(&options);

@@ -1,5 +1,6 @@
 #include "tui/options.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
@@ -239,6 +240,29 @@ static int take_anonymize(struct options *options, const char *nothing) {
     return 0;
 }
 
+static int take_export_format(struct options *options, const char *name) {
+    options->export.to = name;
+    return 0;
+}
+
+/* K, M and G are powers of 1024, with or without "B" or "iB". */
+static int take_max_size(struct options *options, const char *text) {
+    static const char prefixes[] = "kmg";
+    char *unit = NULL;
+    double size = strtod(text, &unit);
+
+    unit += strspn(unit, " ");
+    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    if (prefix) {
+        size *= 1 << 10 * (prefix - prefixes + 1);
+        unit += 1 + (strcasecmp(unit + 1, "ib") == 0);
+    }
+    if (!(size >= 1 && size < 0x1p62) || (*unit && strcasecmp(unit, "b") != 0))
+        return log_error(ERROR_USAGE, "'%s' is not a size, such as 500K, 64M or 2G", text);
+    options->export.size_max = (uint64_t)size;
+    return 0;
+}
+
 static int take_calibrate(struct options *options, const char *nothing) {
     (void)nothing;
     options->calibrate = true;
@@ -316,13 +340,16 @@ static const struct option_spec specs[] = {
       "compare jobs per second, not by their totals" },
     { OPTIONS_DIFF, 0, "all", NULL, ARGUMENT_VERBATIM, take_all, "also list small changes and noise" },
     { OPTIONS_OUTPUT, 0, "format", "FORMAT", ARGUMENT_WORD, take_format, "table, json or csv" },
-    { OPTIONS_OUTPUT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output, "write to this file" },
+    { OPTIONS_OUTPUT | OPTIONS_EXPORT, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_output,
+      "write to this file" },
     { OPTIONS_RECORD, 'o', "output", "FILE", ARGUMENT_VERBATIM, take_recording,
       "write to this file; - is stdout" },
     { OPTIONS_RECORD, 'f', "force", NULL, ARGUMENT_VERBATIM, take_force, "overwrite the file if it exists" },
     { OPTIONS_RECORD, 0, "tag", "KEY=VALUE", ARGUMENT_WORD, take_tag, "store this, to find the run by" },
     { OPTIONS_RECORD, 0, "anonymize", NULL, ARGUMENT_VERBATIM, take_anonymize,
       "replace host, user, command and cgroup names" },
+    { OPTIONS_EXPORT, 0, "to", "FORMAT", ARGUMENT_VERBATIM, take_export_format, "svg, perfetto or paje" },
+    { OPTIONS_EXPORT, 0, "max-size", "SIZE", ARGUMENT_WORD, take_max_size, "stop at this size (256M)" },
     { OPTIONS_DOCTOR, 0, "calibrate", NULL, ARGUMENT_VERBATIM, take_calibrate,
       "measure each counter's error and cost per read" },
     { 0, 'h', "help", NULL, ARGUMENT_VERBATIM, take_help, "show this help" },

@@ -24,6 +24,7 @@ enum option_group {
     OPTIONS_CONFIG = 1 << 9, /* --config alone; OPTIONS_SOURCE and OPTIONS_METRICS include it */
     OPTIONS_RUNS = 1 << 10,
     OPTIONS_DIFF = 1 << 11,
+    OPTIONS_EXPORT = 1 << 12,
     OPTIONS_RANGE = 1 << 14, /* --since, --until and --whole-machine; OPTIONS_SPAN includes them */
     OPTIONS_RECORD = 1 << 15,
 };
@@ -79,6 +80,11 @@ struct compare_options {
     bool all;
 };
 
+struct export_options {
+    const char *to;    /* or NULL */
+    uint64_t size_max; /* or 0 */
+};
+
 struct options {
     struct source_options source;
     struct filter filter;    /* checked against this machine, or the replay */
@@ -86,6 +92,7 @@ struct options {
     bool whole_machine;
     struct replay *replay; /* once replay_open() has been called */
     struct record_options record;
+    struct export_options export;
     struct span_options span;
     uint64_t interval_ns; /* -i, or 0 */
     struct grouping grouping;

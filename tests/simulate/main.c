@@ -23,6 +23,7 @@ static const char usage[] =
     "  -i, --interval DURATION  a frame's length, 10ms or more (1s)\n"
     "      --threads N          how many threads (four to a CPU, 16 at least)\n"
     "      --cgroups N          how many cgroups at most (12)\n"
+    "      --name TEXT          what the starved threads and their cgroup are called (api)\n"
     "      --seed N             the same seed gives the same file (0)\n"
     "      --tag KEY=VALUE      a tag, as 'topotop record' takes it\n"
     "      --trace              also write each slice and wakeup\n";
@@ -90,6 +91,9 @@ static int take_option(struct job *job, int code, char *argument) {
         return take_count(argument, SIMULATED_THREADS_MAX, &job->simulation.threads);
     case 'c':
         return take_count(argument, SIMULATED_CGROUPS_MAX, &job->simulation.cgroups);
+    case 'N':
+        job->simulation.name = argument;
+        return 0;
     case 's':
         if (text_to_u64(argument, UINT64_MAX, &job->simulation.seed) < 0)
             return log_error(ERROR_USAGE, "the seed '%s' is not a whole number", argument);
@@ -110,17 +114,12 @@ static int take_option(struct job *job, int code, char *argument) {
 
 static int parse_options(struct job *job, int argc, char **argv) {
     static const struct option options[] = {
-        { "topology", required_argument, NULL, 'T' },
-        { "duration", required_argument, NULL, 'd' },
-        { "interval", required_argument, NULL, 'i' },
-        { "output", required_argument, NULL, 'o' },
-        { "threads", required_argument, NULL, 'n' },
-        { "cgroups", required_argument, NULL, 'c' },
-        { "seed", required_argument, NULL, 's' },
-        { "tag", required_argument, NULL, 'g' },
-        { "trace", no_argument, NULL, 't' },
-        { "help", no_argument, NULL, 'h' },
-        { 0 },
+        { "topology", required_argument, NULL, 'T' }, { "duration", required_argument, NULL, 'd' },
+        { "interval", required_argument, NULL, 'i' }, { "output", required_argument, NULL, 'o' },
+        { "threads", required_argument, NULL, 'n' },  { "cgroups", required_argument, NULL, 'c' },
+        { "name", required_argument, NULL, 'N' },     { "seed", required_argument, NULL, 's' },
+        { "tag", required_argument, NULL, 'g' },      { "trace", no_argument, NULL, 't' },
+        { "help", no_argument, NULL, 'h' },           { 0 },
     };
 
     for (int code; (code = getopt_long(argc, argv, "d:i:o:h", options, NULL)) != -1;) {

@@ -154,6 +154,12 @@ int population_create(struct population *population, const struct simulation *si
     task = add_program(population, task, ROLE_THROTTLED, 1, first + service_places(population) - 1, 0);
     add_services(population, add_program(population, task, ROLE_SOLVER, first, 0, 1));
     for (task = population->tasks; task < population->tasks + population->task_count; task++) {
+        if (task->role == ROLE_STARVED && simulation->name) {
+            snprintf(task->name, sizeof(task->name), "%s", simulation->name);
+            snprintf(task->command, sizeof(task->command), "%s", simulation->name);
+            snprintf(population->paths[task->cgroup].text, sizeof(population->paths->text), "/%s",
+                     simulation->name);
+        }
         task->last_place = task->place;
         task->cgroup_path = population->paths[task->cgroup].text;
     }

@@ -13,6 +13,7 @@ struct simulation {
     const char *topology; /* an hwloc XML file, or a synthetic description */
     unsigned threads;     /* 0 for four to each CPU, and 16 at least */
     unsigned cgroups;     /* 0 for 12; there are fewer when the threads do not fill them */
+    const char *name;     /* NULL, or what the starved threads and their cgroup are called: any bytes */
     uint64_t seed;
     uint64_t interval_ns; /* 0 for a second; 10 ms at least */
     /* If set, it gets each frame's traces before simulator_next() returns. An error ends that call. */
