@@ -1,4 +1,4 @@
-"""Readers of exported files, written from the formats' documentation and apart from the code that they check."""
+"""Readers of exported files, written from the formats' documentation and apart from our C code."""
 
 import collections
 import dataclasses
@@ -17,8 +17,9 @@ PACKET = {8: ("timestamp", VARINT), 10: ("trusted_packet_sequence_id", VARINT), 
 DESCRIPTOR = {1: ("uuid", VARINT), 2: ("name", BYTES), 5: ("parent_uuid", VARINT), 8: ("counter", BYTES),
               11: ("child_ordering", VARINT), 12: ("sibling_order_rank", VARINT)}
 COUNTER_DESCRIPTOR = {6: ("unit_name", BYTES)}
-EVENT = {4: ("debug_annotations", BYTES), 9: ("type", VARINT), 11: ("track_uuid", VARINT), 23: ("name", BYTES),
-         44: ("double_counter_value", FIXED64), 47: ("flow_ids", FIXED64), 48: ("terminating_flow_ids", FIXED64)}
+EVENT = {4: ("debug_annotations", BYTES), 9: ("type", VARINT), 11: ("track_uuid", VARINT),
+         23: ("name", BYTES), 44: ("double_counter_value", FIXED64), 47: ("flow_ids", FIXED64),
+         48: ("terminating_flow_ids", FIXED64)}
 ANNOTATION = {3: ("uint_value", VARINT), 6: ("string_value", BYTES), 10: ("name", BYTES)}
 
 
@@ -71,7 +72,8 @@ class Track:
 
 def annotations(event):
     notes = (message(data, ANNOTATION) for data in event["debug_annotations"])
-    return {note["name"][0].decode(): (note["uint_value"] or [note["string_value"][0].decode()])[0] for note in notes}
+    return {note["name"][0].decode(): (note["uint_value"] or [note["string_value"][0].decode()])[0]
+            for note in notes}
 
 
 def add_track(tracks, descriptor):
@@ -95,7 +97,8 @@ def add_event(track, time, event, flows):
         track.slices[-1].end = time
     else:
         added = Event(event["name"][0].decode(), time, None, annotations(event), event["flow_ids"])
-        assert kind == INSTANT or (kind == SLICE_BEGIN and (not track.slices or track.slices[-1].end is not None))
+        is_free = not track.slices or track.slices[-1].end is not None
+        assert kind == INSTANT or (kind == SLICE_BEGIN and is_free)
         (track.instants if kind == INSTANT else track.slices).append(added)
         for flow in event["flow_ids"]:
             assert flows.setdefault(flow, added) is added
@@ -123,7 +126,8 @@ def read_perfetto(path):
 
 def read_paje(path):
     """The rows of pj_dump, split at its commas."""
-    result = subprocess.run(["pj_dump", "--user-defined", "--float-precision=9", path], capture_output=True, text=True)
+    result = subprocess.run(["pj_dump", "--user-defined", "--float-precision=9", path],
+                            capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     return [line.split(", ") for line in result.stdout.splitlines()]
 
@@ -131,7 +135,8 @@ def read_paje(path):
 class Picture:
     def __init__(self, path):
         self.elements = [(element.tag.split("}")[1], element) for element in ElementTree.parse(path).iter()]
-        assert {tag for tag, _ in self.elements} <= {"svg", "title", "style", "pattern", "path", "g", "rect", "text"}
+        assert {tag for tag, _ in self.elements} <= {
+            "svg", "title", "style", "pattern", "path", "g", "rect", "text"}
         self.texts = [element.text or "" for tag, element in self.elements if tag == "text"]
         self.rectangles = [element for tag, element in self.elements if tag == "rect"]
         # By the object's name: its value as shown, and its rectangle.

@@ -74,8 +74,10 @@ def test_real_machines_simulate_replay_and_export(rig, machine):
             assert shown == find(tracks, f"CPU {cpu}", "busy quality").slices[0].name == "offline"
         else:
             assert float(shown.rstrip("%")) == pytest.approx(100 * value, abs=0.051)
-    assert {track.path[-2] for track in tracks if track.path[-1] == "busy"} >= {f"CPU {cpu}" for cpu in online}
-    assert {row[6] for row in rows if row[0] == "Container" and row[2] == "PU"} == {f"CPU {cpu}" for cpu in busy}
+    assert {track.path[-2] for track in tracks if track.path[-1] == "busy"} >= {
+        f"CPU {cpu}" for cpu in online}
+    assert {row[6] for row in rows if row[0] == "Container" and row[2] == "PU"} == {
+        f"CPU {cpu}" for cpu in busy}
     assert sum(row[0] == "State" and row[2] == "threads" for row in rows) == len(thread_slices(tracks)) > 0
     corners = [(float(box.get("x")), float(box.get("y"))) for _, box in picture.boxes.values()]
     assert len(set(corners)) == len(corners)
@@ -108,22 +110,25 @@ def test_counters_are_those_of_stat(rig, args):
             assert find(tracks, cpu, "switches per second").value_at(time) == pytest.approx(
                 values["switches"] / report["seconds"])
             if values["twice"] is None:
-                assert any(piece.start <= time < piece.end for piece in find(tracks, cpu, "twice quality").slices)
+                missing = find(tracks, cpu, "twice quality").slices
+                assert any(piece.start <= time < piece.end for piece in missing)
             else:
                 assert find(tracks, cpu, "twice").value_at(time) == pytest.approx(values["twice"])
-    assert find(tracks, "CPU 4", "busy").values[-1][0] == round(sum(report["seconds"] for report in reports) * SECOND)
+    length = round(sum(report["seconds"] for report in reports) * SECOND)
+    assert find(tracks, "CPU 4", "busy").values[-1][0] == length
 
 
 def test_slices_and_wakeups_add_up_to_the_frames(rig):
     recording = simulate(rig, "--trace", "-i", "200ms", length="600ms")
-    ((truth,),) = (report["rows"] for report in replay(rig, recording, "--unit", "api", "-m", "run_s,wait_s,switches"))
+    truth = replay(rig, recording, "--unit", "api", "-m", "run_s,wait_s,switches")[0]["rows"][0]["values"]
 
     slices = thread_slices(read_perfetto(export(rig, recording, "perfetto", "--unit", "api")))
 
     assert {piece.details["cgroup"] for piece in slices} == {"/system.slice/api.service"}
-    assert len(slices) == truth["values"]["switches"]
-    assert sum(piece.end - piece.start for piece in slices) / SECOND == pytest.approx(truth["values"]["run_s"])
-    assert sum(piece.start - piece.cause.start for piece in slices) / SECOND == pytest.approx(truth["values"]["wait_s"])
+    assert len(slices) == truth["switches"]
+    assert sum(piece.end - piece.start for piece in slices) / SECOND == pytest.approx(truth["run_s"])
+    waited = sum(piece.start - piece.cause.start for piece in slices)
+    assert waited / SECOND == pytest.approx(truth["wait_s"])
     assert {(piece.cause.name, piece.cause.details["waker"]) for piece in slices} == {("wake api", "xz")}
 
 
@@ -137,7 +142,8 @@ def test_paje_holds_the_values_and_slices(rig):
     for cpu, truth in run_s.items():
         own = [row for row in rows if row[1] == f"CPU {cpu}"]
         assert sum(float(row[5]) for row in own if row[2] == "threads") == pytest.approx(truth, abs=1e-6)
-        assert sum(float(row[5]) * float(row[6]) for row in own if row[2] == "busy") == pytest.approx(truth, abs=1e-6)
+        busy_s = sum(float(row[5]) * float(row[6]) for row in own if row[2] == "busy")
+        assert busy_s == pytest.approx(truth, abs=1e-6)
 
 
 def lightness(fill):
@@ -162,7 +168,8 @@ def test_the_heat_map_shows_when_the_hog_ran(rig):
              and box.get("height") == frame.get("height")]
     dark = [box for box in cells if lightness(box.get("fill")) < 200]
     assert dark[0].get("x") == frame.get("x")
-    assert sum(float(box.get("width")) for box in dark) / float(frame.get("width")) == pytest.approx(40 / 60, abs=0.01)
+    dark_width = sum(float(box.get("width")) for box in dark)
+    assert dark_width / float(frame.get("width")) == pytest.approx(40 / 60, abs=0.01)
 
 
 def test_a_reading_colours_its_own_level(rig):
@@ -181,8 +188,8 @@ def test_what_was_not_measured_is_not_zero(rig):
     assert (picture.boxes["CPU 0"][0], picture.boxes["CPU 0"][1].get("fill")) == ("unsupported", MISSING)
     assert any("dtlb_misses is unsupported" in text for text in picture.texts)
     assert not any(track.is_counter for track in tracks)
-    assert [(piece.name, piece.start, piece.end) for piece in find(tracks, "CPU 0", "dtlb_misses quality").slices] == [
-        ("unsupported", 0, 4 * SECOND)]
+    (piece,) = find(tracks, "CPU 0", "dtlb_misses quality").slices
+    assert (piece.name, piece.start, piece.end) == ("unsupported", 0, 4 * SECOND)
 
 
 def test_damage_shows_as_a_hole(rig):
@@ -193,8 +200,8 @@ def test_damage_shows_as_a_hole(rig):
 
     tracks = read_perfetto(export(rig, recording, "perfetto"))
 
-    assert [(piece.name, piece.end - piece.start) for piece in find(tracks, "CPU 0", "busy quality").slices] == [
-        ("not-counted", SECOND)]
+    (piece,) = find(tracks, "CPU 0", "busy quality").slices
+    assert (piece.name, piece.end - piece.start) == ("not-counted", SECOND)
     assert any("missing" in note.name for note in find(tracks, "notes").instants)
 
 
@@ -204,7 +211,8 @@ def test_simulated_data_says_so(rig, form):
 
 
 @needs_paje
-@pytest.mark.parametrize("name", [b'"><script>&a;', b'a"\n6 0 t1 #\\', b"\x1b[2J\xff\xef\xbf\xbe]]>%s%n", b" "])
+@pytest.mark.parametrize("name", [
+    b'"><script>&a;', b'a"\n6 0 t1 #\\', b"\x1b[2J\xff\xef\xbf\xbe]]>%s%n", b" "])
 def test_hostile_names_stay_text(rig, name):
     name = os.fsdecode(name)
     recording = simulate(rig, "--trace", "--name", name, "--tag", f"k{name}k=v{name}v", length="50ms")
@@ -214,12 +222,14 @@ def test_hostile_names_stay_text(rig, name):
     rows = read_paje(export(rig, recording, "paje"))
 
     def unescaped(text):
-        return os.fsdecode(re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), text.encode()))
+        raw = re.sub(rb"\\x([0-9a-f]{2})", lambda byte: bytes([int(byte[1], 16)]), text.encode())
+        return os.fsdecode(raw)
 
     assert f"tag k{name}k: v{name}v" in map(unescaped, picture.texts)
     named = [piece for piece in slices if unescaped(piece.name) == os.fsdecode(os.fsencode(name)[:15])]
     assert named and all(unescaped(piece.details["cgroup"]) == f"/{name}" for piece in named)
-    assert sum(row[2] == "threads" and unescaped(row[7]) == unescaped(named[0].name) for row in rows) == len(named)
+    states = [unescaped(row[7]) for row in rows if row[2] == "threads"]
+    assert states.count(unescaped(named[0].name)) == len(named)
     assert not any(re.search("[\0-\x1f]", text) for text in picture.texts + [piece.name for piece in slices])
 
 
