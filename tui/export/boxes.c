@@ -177,9 +177,10 @@ static void draw_object(struct boxes *boxes, hwloc_obj_t object, double x, doubl
     draw_captioned(boxes, (struct rectangle){ x, y, width, is_bar ? BAR_HEIGHT : box->height }, box,
                    &caption);
     y += BAR_HEIGHT + (padding ? 0 : GAP);
-    for (hwloc_obj_t node = object->memory_first_child; node;
-         node = node->next_sibling, y += BAR_HEIGHT + GAP)
+    for (hwloc_obj_t node = object->memory_first_child; node; node = node->next_sibling) {
         draw_object(boxes, node, x + padding, y, width - 2 * padding);
+        y += BAR_HEIGHT + GAP;
+    }
 
     for (unsigned first = 0; first < object->arity; first += box->columns) {
         double child_x = x + padding;

@@ -76,8 +76,10 @@ static void draw_scale(struct drawing *drawing) {
     struct rectangle bar = { swatch.x, swatch.y, SHADES * SHADE_WIDTH, swatch.height };
     char text[LABEL_SIZE];
 
-    for (unsigned shade = 0; shade < SHADES; shade++, swatch.x += SHADE_WIDTH)
+    for (unsigned shade = 0; shade < SHADES; shade++) {
         draw_rectangle(drawing->stream, swatch, shade_fill(shade, text), NULL, NULL);
+        swatch.x += SHADE_WIDTH;
+    }
     draw_rectangle(drawing->stream, bar, "none", "box", NULL);
     for (unsigned tick = 0; tick <= palette->ticks; tick++) {
         double x = bar.x + bar.width * tick / palette->ticks;
