@@ -150,7 +150,7 @@ def test_keys_change_the_metric_pause_and_help(terminal):
     terminal.press("BTab", "Space")
     terminal.wait_for("(?s)PAUSED.*^ waits ")
     terminal.press("?")
-    terminal.wait_for("Shift-Tab +Colour the map")
+    terminal.wait_for("Tab +Colour by")
     terminal.press("Escape")
     terminal.wait_for("^ waits ")
     terminal.press("p", "1", "2", "BSpace")

@@ -104,7 +104,7 @@ int readout_set_epoch(struct readout *readout, const struct epoch *epoch, uint64
                 return r;
         }
         metric->by_cpu = metric->measures[HWLOC_OBJ_PU];
-        metric->per_second = !metric->by_cpu.monitor && scale_for(&metric->by_cpu.metric).per_second;
+        metric->per_second = !metric->by_cpu.monitor && scale_for(&metric->by_cpu).per_second;
     }
     return 0;
 }

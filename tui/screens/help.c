@@ -39,12 +39,17 @@ static int paint_paragraph(struct canvas *canvas, struct rect area, int line, ch
     return line + 1;
 }
 
+static const enum action offered[] = { ACTION_QUIT,          ACTION_HELP,           ACTION_NEXT_METRIC,
+                                       ACTION_FILTER_CGROUP, ACTION_FILTER_PROCESS, ACTION_CLEAR_FILTER,
+                                       ACTION_PAUSE };
+
 void help_paint(struct canvas *canvas, struct rect area, const struct screen *screen) {
     struct notes notes;
     int line = 0;
 
-    for (size_t i = 0; i < binding_count; i++)
-        put_entry(pen_at(canvas, area, line++), bindings[i].key_name, bindings[i].help);
+    for (size_t i = 0; i < ARRAY_SIZE(offered); i++)
+        put_entry(pen_at(canvas, area, line++), binding_of(offered[i])->key_name,
+                  binding_of(offered[i])->help);
     line++;
     for (size_t i = 0; i < ARRAY_SIZE(glossary); i++)
         put_entry(pen_at(canvas, area, line++), glossary[i].term, glossary[i].meaning);
@@ -81,9 +86,8 @@ void help_paint_key_bar(struct pen pen, const struct screen *screen) {
         paint_prompt(pen, &screen->prompt);
         return;
     }
-    for (const struct binding *binding = bindings; binding < bindings + binding_count; binding++) {
-        if (!binding->label)
-            continue;
+    for (size_t i = 0; i < ARRAY_SIZE(offered); i++) {
+        const struct binding *binding = binding_of(offered[i]);
         if ((int)(strlen(binding->key_name) + strlen(binding->label)) + 2 > pen_room(&pen))
             break;
         pen_format(&pen, STYLE_HEADING, " %s ", binding->key_name);

@@ -74,10 +74,10 @@ int model_choose_metric(struct model *model, const char *name, struct reason *wh
         return r;
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
         model->columns[i] = model->rankings[RANKING_THREADS].columns[i].metric;
-        model->column_scales[i] = scale_for(&model->columns[i]);
+        model->column_scales[i] = scale_for(&model->rankings[RANKING_THREADS].columns[i]);
     }
     model->metric = model->levels[HWLOC_OBJ_PU].metric;
-    model->scale = scale_for(&model->metric);
+    model->scale = scale_for(&model->levels[HWLOC_OBJ_PU]);
     snprintf(model->metric_name, sizeof model->metric_name, "%s", model->metric.name);
     return 0;
 }

@@ -39,7 +39,8 @@ static struct scale scale_for_seconds(const struct metric *metric) {
     return scale;
 }
 
-struct scale scale_for(const struct metric *metric) {
+struct scale scale_for(const struct measure *measure) {
+    const struct metric *metric = &measure->metric;
     const struct series *series = metric->series;
     struct scale scale = { .steps = decades, .unit = metric->unit, .caption = metric->unit_label };
     bool is_total =

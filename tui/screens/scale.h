@@ -1,7 +1,7 @@
 /* How a metric's numbers become text and heat. Scales are fixed, so a colour means the same all day. */
 #pragma once
 
-#include "lib/query/metric.h"
+#include "lib/monitor/evaluator.h"
 #include "tui/output/units.h"
 #include "tui/screens/canvas.h"
 
@@ -15,7 +15,7 @@ struct scale {
     bool low_is_worst;
 };
 
-struct scale scale_for(const struct metric *metric);
+struct scale scale_for(const struct measure *measure);
 unsigned scale_level(const struct scale *scale, double intensity);
 /* How much of a bar it fills, from 0 to 1. */
 double scale_fill(const struct scale *scale, double intensity);
