@@ -117,7 +117,7 @@ static int take_duration(struct options *options, const char *text) {
     return parse_length(text, &options->span.duration_ns);
 }
 
-static int take_moment(struct moment *moment, const char *text) {
+static int take_moment(struct instant *moment, const char *text) {
     if (moment_parse(text, moment) < 0)
         return log_error(ERROR_USAGE,
                          "'%s' is not a time, such as +5s, -10min, 14:30 or '2026-03-01 14:30:05'", text);

@@ -47,8 +47,8 @@ struct source_options {
 struct span_options {
     uint64_t duration_ns; /* -d, or 0 */
     char **command;       /* what follows --, or NULL */
-    struct moment since;
-    struct moment until;
+    struct instant since;
+    struct instant until;
 };
 
 struct record_options {

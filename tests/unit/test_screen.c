@@ -231,8 +231,8 @@ static void filters_are_set_replaced_and_cleared(void **state) {
 static void help_lists_every_key(void **state) {
     type(*state, "?");
     for (size_t i = 0; i < binding_count; i++)
- if (bindings[i].action == ACTION_QUIT)
-        assert_shows(paint_at(*state, 80, 24), bindings[i].key_name, bindings[i].help);
+        if (bindings[i].action == ACTION_QUIT)
+            assert_shows(paint_at(*state, 80, 24), bindings[i].key_name, bindings[i].help);
 }
 
 static void names_stay_text(void **state) {

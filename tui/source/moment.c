@@ -60,7 +60,7 @@ static int parse_time_of_day(const char *text, uint64_t *ret_ns) {
     return 0;
 }
 
-int moment_parse(const char *text, struct moment *ret) {
+int moment_parse(const char *text, struct instant *ret) {
     if (*text == '+' || *text == '-') {
         ret->kind = *text == '+' ? MOMENT_AFTER_START : MOMENT_BEFORE_END;
         return duration_parse(text + 1, &ret->ns);
@@ -76,7 +76,7 @@ int moment_parse(const char *text, struct moment *ret) {
     return parse_time_of_day(text, &ret->ns);
 }
 
-static uint64_t on_day(struct moment moment, uint64_t wall_ns, int days_later) {
+static uint64_t on_day(struct instant moment, uint64_t wall_ns, int days_later) {
     time_t seconds = (time_t)(wall_ns / NS_PER_S);
     int second_of_day = (int)(moment.ns / NS_PER_S);
     struct tm fields = { 0 };
@@ -90,7 +90,7 @@ static uint64_t on_day(struct moment moment, uint64_t wall_ns, int days_later) {
     return (uint64_t)mktime(&fields) * NS_PER_S + moment.ns % NS_PER_S;
 }
 
-uint64_t moment_on_day(struct moment moment, uint64_t wall_start_ns, uint64_t wall_end_ns) {
+uint64_t moment_on_day(struct instant moment, uint64_t wall_start_ns, uint64_t wall_end_ns) {
     uint64_t first_ns = on_day(moment, wall_start_ns, 0);
     uint64_t second_ns = on_day(moment, wall_start_ns, 1);
 

@@ -11,12 +11,12 @@ enum moment_kind {
     MOMENT_TIME_OF_DAY, /* local, on a day that is still to be chosen */
 };
 
-struct moment {
+struct instant {
     enum moment_kind kind;
     uint64_t ns;
 };
 
-int moment_parse(const char *text, struct moment *ret);
+int moment_parse(const char *text, struct instant *ret);
 /* The wall time of a MOMENT_TIME_OF_DAY: the first within the range, or else that on the range's first day.
  */
-uint64_t moment_on_day(struct moment moment, uint64_t wall_start_ns, uint64_t wall_end_ns);
+uint64_t moment_on_day(struct instant moment, uint64_t wall_start_ns, uint64_t wall_end_ns);

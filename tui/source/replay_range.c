@@ -15,7 +15,7 @@ int recording_next_frame(struct recording *recording, const struct frame **ret) 
 }
 
 /* Leaves *ret_ns alone for MOMENT_NONE. A time outside the recording stays outside. */
-static int resolve(struct recording *recording, const struct extent *extent, struct moment moment,
+static int resolve(struct recording *recording, const struct extent *extent, struct instant moment,
                    uint64_t *ret_ns) {
     uint64_t wall_ns = moment.kind == MOMENT_TIME_OF_DAY
                            ? moment_on_day(moment, extent->wall_start_ns, extent->wall_end_ns)
