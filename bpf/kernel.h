@@ -63,6 +63,7 @@ struct cfs_rq {
 };
 
 struct sched_entity {
+    __u64 sum_exec_runtime;
     struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED */
 };
 
@@ -73,6 +74,8 @@ struct task_struct {
     unsigned int __state;
     int pid;
     int tgid;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     __u64 start_time;
     __u64 self_exec_id;
     struct task_struct *group_leader;

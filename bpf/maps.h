@@ -27,6 +27,7 @@ const volatile __u32 tallies_per_side = 0;
 const volatile __u32 counter_count = 0;
 const volatile __u32 timed_counters = 0;   /* bit n: read counter n with its enabled and running times */
 const volatile __u32 clocked_counters = 0; /* bit n: take those times from clocks instead; see counters.h */
+const volatile bool tracing = false;
 /* The daemon's pid namespace, unless it is the initial one. */
 const volatile __u64 pid_namespace_device = 0;
 const volatile __u64 pid_namespace_inode = 0;
@@ -80,6 +81,24 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, CGROUP_EVENT_BYTES);
 } cgroup_events SEC(".maps");
+
+/* By CPU. The daemon makes the rings, and only when it traces; this one is a pattern. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __type(key, __u32);
+    __array(
+        values, struct {
+            __uint(type, BPF_MAP_TYPE_RINGBUF);
+            __uint(max_entries, 1 << 16);
+        });
+} trace_rings SEC(".maps");
+
+/* By slot, who is waking the thread. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __type(key, __u32);
+    __type(value, struct sched_key);
+} wakers SEC(".maps");
 
 /* The verifier turns these into a bounds check and an addition. */
 static __always_inline void *element(void *array, __u32 index) {

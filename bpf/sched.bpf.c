@@ -8,11 +8,7 @@ extern void bpf_preempt_disable(void) __ksym __weak;
 extern void bpf_preempt_enable(void) __ksym __weak;
 
 static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread *thread,
-                                      struct task_struct *task, bool preempt, __u64 now) {
-    __u32 state = task->__state;
-    /* `preempt` is false for a preemption on the way back to user mode. */
-    bool runnable = preempt || state == TASK_RUNNING;
-
+                                      struct task_struct *task, bool runnable, __u64 now) {
     struct sched_work *row = work_at(cpu, cpu->row);
     if (row) {
         row->switches++;
@@ -23,10 +19,10 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
     thread->last_cpu = cpu->number;
     /* A preempted task gets no wakeup, so its wait starts here. */
     if (runnable && thread->identity.serial)
-        begin_wait(thread, cpu->number, now);
+        begin_wait(thread, departures_of(task), cpu->number, now);
     else
         thread->state = SCHED_SLEEPING;
-    if (!runnable && state & TASK_DEAD)
+    if (!runnable && task->__state & TASK_DEAD)
         thread_remove(thread, task);
 }
 
@@ -36,21 +32,26 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     if (!cpu)
         return 0;
     __u64 now = switch_time(cpu, prev);
+    /* `preempt` is false for a preemption on the way back to user mode. */
+    bool runnable = preempt || prev->__state == TASK_RUNNING;
 
     cpu->switches++;
-    struct sched_thread *thread = end_slice(cpu, prev, now);
+    struct sched_thread *thread = end_slice(cpu, prev, now, runnable ? SCHED_PREEMPTED : SCHED_BLOCKED);
     if (thread)
-        leave_cpu(cpu, thread, prev, preempt, now);
+        leave_cpu(cpu, thread, prev, runnable, now);
 
     thread = thread_on_cpu(cpu, next, now);
     choose_row(cpu, thread, next, now);
-    if (thread) {
+    cpu->runtime_origin_ns = now - next->se.sum_exec_runtime;
+    if (thread && !is_waiting(thread, departures_of(next))) {
         /* Its wakeup was skipped, or it has no slot. Second best, as the note is lost when it migrates. */
-        __u64 queued = thread->state == SCHED_WAITING ? 0 : NOTED_TIME(cpu, next, last_queued);
+        __u64 queued = NOTED_TIME(cpu, next, last_queued);
+        thread->state = SCHED_SLEEPING;
         if (queued)
-            begin_wait(thread, cpu->number, queued);
-        enter_cpu(cpu, thread, now);
+            begin_wait(thread, departures_of(next), cpu->number, queued);
     }
+    if (thread)
+        enter_cpu(cpu, thread, now);
     begin_slice(cpu, now);
     release_cpu(cpu);
     return 0;
@@ -64,7 +65,7 @@ int BPF_PROG(on_idle, unsigned int state, unsigned int number) {
 
     if (state == IDLE_STATE_EXIT || !cpu || cpu->task == (__u64)task || !(cpu = claim_cpu()))
         return 0;
-    catch_up(cpu, task, bpf_ktime_get_ns(), true);
+    catch_up(cpu, task, bpf_ktime_get_ns(), true, false);
     release_cpu(cpu);
     return 0;
 }
@@ -78,14 +79,24 @@ static __always_inline void adopt(struct task_struct *task) {
 
 static __always_inline int wake(struct task_struct *task) {
     struct sched_thread *thread = thread_find(task);
+    __u32 cpu = cpu_of(task);
+    __u64 now = wakeup_time(element(&cpus, cpu), task);
 
     if (!thread) {
         adopt(task);
-    } else if (thread->state == SCHED_SLEEPING) {
+    } else if (thread->state != SCHED_RUNNING && !is_waiting(thread, departures_of(task))) {
         thread->cgroup = cgroup_of(task);
-        __u32 cpu = cpu_of(task);
-        begin_wait(thread, cpu, wakeup_time(element(&cpus, cpu), task));
+        begin_wait(thread, departures_of(task), cpu, now);
     }
+    if (tracing)
+        trace_wakeup(task, now);
+    return 0;
+}
+
+/* Loaded only for tracing. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task) {
+    note_waker(task);
     return 0;
 }
 
@@ -96,6 +107,8 @@ int BPF_PROG(on_wakeup, struct task_struct *task) {
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_wakeup_new, struct task_struct *task) {
+    if (tracing)
+        note_waker(task);
     return wake(task);
 }
 
@@ -154,7 +167,7 @@ static __always_inline void exec(struct task_struct *task) {
         return;
     __u64 now = bpf_ktime_get_ns();
 
-    struct sched_thread *thread = end_slice(cpu, task, now);
+    struct sched_thread *thread = end_slice(cpu, task, now, SCHED_CONTINUED);
     if (thread) {
         begin_identity(thread, task, now);
         start_pending_job(&thread->identity);
@@ -225,7 +238,7 @@ int flush(void) {
     __u64 now = bpf_ktime_get_ns();
 
     struct task_struct *task = bpf_get_current_task_btf();
-    struct sched_thread *thread = end_slice(cpu, task, now);
+    struct sched_thread *thread = end_slice(cpu, task, now, SCHED_CONTINUED);
     if (thread)
         thread->state = SCHED_RUNNING;
     for (__u32 i = 0; i < SCHED_WAITERS_PER_RUN && i < cpu->waiter_count; i++)

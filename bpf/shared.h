@@ -22,7 +22,7 @@ enum {
 #define SCHED_JOB_BITS 31
 #define SCHED_JOB_MAX ((1U << SCHED_JOB_BITS) - 1)
 #define SCHED_UID_UNKNOWN 0xffffffffU
-#define SCHED_NO_CPU 0xffffffffU
+#define SCHED_NO_CPU 0xffffU
 
 struct sched_identity {
     __u64 serial; /* 0 for a thread that found no slot */
@@ -53,7 +53,8 @@ struct sched_thread {
     __u16 state;
     __u16 wait_cpu;
     __u32 run_delay; /* the low bits of the scheduler's own sum of its waits, when it last left a CPU */
-    __u32 last_cpu;
+    __u16 last_cpu;
+    __u16 departures; /* the low bits of the kernel's count of its switches, when its wait began */
     __u32 slot;
     struct sched_identity identity;
 };
@@ -167,7 +168,8 @@ struct sched_cpu {
     __u64 switches;        /* what the run queue has counted, unless a hook was skipped */
     __u64 clock_offset_ns; /* from the run queue's clock to ours */
     __u64 clock_compared_ns;
-    __u32 busy; /* a program is writing this CPU's tables */
+    __u64 runtime_origin_ns; /* when `task` came on, less its CPU time until then; 0 if that was not seen */
+    __u32 busy;              /* a program is writing this CPU's tables */
     __u32 number;
     __u32 side; /* 2 * number + 0 or 1 */
     __u32 slot;
@@ -177,6 +179,7 @@ struct sched_cpu {
     __u64 free_clock_ns; /* just after the baselines were read */
     struct sched_slice open;
     struct sched_side sides[2];
+    __u64 events_lost; /* for want of room in its trace ring */
     __u32 ring_next[SCHED_RING_LEVELS + 1];
     struct sched_reading baselines[SCHED_COUNTERS_MAX];
     struct sched_slice rings[SCHED_RING_LEVELS][SCHED_RING_SIZE];
@@ -186,6 +189,28 @@ struct sched_cpu {
     __u32 waiter_count;
     __u32 waiters[SCHED_WAITERS_PER_RUN];
 } __attribute__((aligned(64)));
+
+enum sched_event_kind {
+    SCHED_BLOCKED,
+    SCHED_PREEMPTED,
+    SCHED_CONTINUED,
+    SCHED_UNSEEN,
+    SCHED_WOKEN, /* the others are ways for a slice to end */
+};
+
+/* In a trace ring. The detail of each key is a CPU. */
+struct sched_event {
+    __u64 time_ns; /* of a slice, the end */
+    struct sched_key subject;
+    union {
+        struct sched_key waker;
+        struct {
+            __u64 length_ns;
+            __u32 side;
+        } slice;
+    };
+    __u64 kind;
+};
 
 struct sched_cgroup_event {
     __u64 id;

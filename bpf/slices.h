@@ -5,6 +5,7 @@
 #include "bpf/clock.h"
 #include "bpf/counters.h"
 #include "bpf/threads.h"
+#include "bpf/trace.h"
 #include "bpf/waits.h"
 
 #define DESCRIBE_EVERY_NS 100000000ULL
@@ -57,13 +58,13 @@ static __always_inline struct sched_thread *thread_on_cpu(struct sched_cpu *cpu,
     return thread;
 }
 
-/* Whether the open row is still right for the task, which may have been moved or renamed while it ran. */
+/* Whether the open row is still right for the task, whose cgroup, name or user may have changed. */
 static __always_inline bool refresh(struct sched_thread *thread, struct task_struct *task, __u64 now) {
     const __u64 *name = name_of(task);
     __u64 cgroup = cgroup_of(task);
 
     if (cgroup == thread->cgroup && name[0] == thread->identity.name[0] &&
-        name[1] == thread->identity.name[1])
+        name[1] == thread->identity.name[1] && task->real_cred->euid.val == thread->identity.uid)
         return true;
     thread->cgroup = cgroup;
     describe(&thread->identity, task, now);
@@ -126,7 +127,8 @@ __noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u
     return 0;
 }
 
-static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters) {
+static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters,
+                                         enum sched_event_kind ending) {
     __u64 ns = cpu->charged_ns && now > cpu->charged_ns ? now - cpu->charged_ns : 0;
     struct sched_work *row = work_at(cpu, cpu->row);
 
@@ -135,6 +137,8 @@ static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool 
     if (with_counters)
         charge_counters(cpu, cpu->row, ns);
     cpu->charged_ns = later(cpu->charged_ns, now);
+    if (tracing)
+        trace_slice(cpu, ns, ending);
 }
 
 /* How many switches the hook has not seen, or 0 where the kernel does not tell. */
@@ -146,23 +150,42 @@ static __always_inline __u64 count_skipped(struct sched_cpu *cpu, struct task_st
     return skipped;
 }
 
-/* Ends the open slice at a switch that was not seen. After more than one, nobody knows whose time it was. */
+/* When the task that we saw come on must have left, by its CPU time; 0 if that may include another CPU's. */
+static __always_inline __u64 departure_time(const struct sched_cpu *cpu, const struct sched_thread *left) {
+    struct task_struct *task = remembered_task(cpu->task);
+
+    if (!left || !cpu->runtime_origin_ns || !cpu->charged_ns ||
+        (__u32)BPF_CORE_READ(task, pid) != left->identity.tid || cpu_of_remembered(task) != cpu->number)
+        return 0;
+    return cpu->runtime_origin_ns + BPF_CORE_READ(task, se.sum_exec_runtime);
+}
+
+/* Ends the open slice at switches that were not seen. Nobody knows who ran between the first and the last. */
 __noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, bool with_counters) {
     if (!cpu)
         return 0;
     bool was_task = cpu->open.culprit.who > WHO_IDLE;
     struct sched_thread *left = was_task ? element(&threads, cpu->slot) : NULL;
+    __u64 departure = single_switch ? end : departure_time(cpu, left);
 
-    if (!single_switch) {
-        cpu->open.culprit = (struct sched_key){ .who = WHO_UNATTRIBUTED };
-        cpu->row = (__u32)spare_row(cpu, WHO_UNATTRIBUTED);
-    } else if (cpu->row == ROW_UNKNOWN) {
-        cpu->row = (__u32)(left ? work_row_of(cpu, left, cpu->number) : spare_row(cpu, WHO_IDLE));
+    cpu->runtime_origin_ns = 0;
+    if (departure) {
+        if (cpu->row == ROW_UNKNOWN)
+            cpu->row = (__u32)(left ? work_row_of(cpu, left, cpu->number) : spare_row(cpu, WHO_IDLE));
+        struct sched_work *row = work_at(cpu, cpu->row);
+        if (row && left)
+            row->switches++;
+        if (departure >= end) {
+            charge_until(cpu, end, with_counters, SCHED_UNSEEN);
+            return 0;
+        }
+        charge_until(cpu, departure, false, SCHED_UNSEEN);
+        remember_slice(cpu, cpu->charged_ns);
+        cpu->open.start_ns = cpu->charged_ns;
     }
-    struct sched_work *row = work_at(cpu, cpu->row);
-    if (row && left && single_switch)
-        row->switches++;
-    charge_until(cpu, end, with_counters);
+    cpu->open.culprit = (struct sched_key){ .who = WHO_UNATTRIBUTED };
+    cpu->row = (__u32)spare_row(cpu, WHO_UNATTRIBUTED);
+    charge_until(cpu, end, with_counters, SCHED_UNSEEN);
     return 0;
 }
 
@@ -171,7 +194,7 @@ __noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, 
  * when it arrived and how long it had waited. Counts cannot be split, and go to the later slice.
  */
 static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *task, __u64 now,
-                                     bool just_arrived) {
+                                     bool just_arrived, bool leaving) {
     struct sched_thread *thread = thread_on_cpu(cpu, task, now);
     /* No hook sees a dying CPU's last switch. What came after it was time offline, which is nobody's. */
     if (cpu->hotplugged == SCHED_HOTPLUGGED)
@@ -187,9 +210,12 @@ static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *
 
     choose_row(cpu, thread, task, now);
     if (thread && missed) {
+        __u16 departures = departures_of(task) - leaving;
+        if (!is_waiting(thread, departures))
+            thread->state = SCHED_SLEEPING;
         if (noted && thread->state != SCHED_WAITING) {
             __u32 waited = (__u32)task->sched_info.run_delay - thread->run_delay;
-            begin_wait(thread, cpu->number, later(arrival - waited, cpu->open.start_ns));
+            begin_wait(thread, departures, cpu->number, later(arrival - waited, cpu->open.start_ns));
         }
         enter_cpu(cpu, thread, arrival);
     }
@@ -198,11 +224,11 @@ static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *
 
 /* Charges the time and counts since the last charge to `task`, whose slot it returns (NULL for idle). */
 static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, struct task_struct *task,
-                                                      __u64 now) {
+                                                      __u64 now, enum sched_event_kind ending) {
     struct sched_thread *thread = NULL;
 
     if (cpu->task != (__u64)task || cpu->charged_ns == 0)
-        catch_up(cpu, task, now, false);
+        catch_up(cpu, task, now, false, ending != SCHED_CONTINUED);
     if (task->pid != 0) {
         thread = element(&threads, cpu->slot);
         if (thread && (!refresh(thread, task, now) || cpu->row == ROW_UNKNOWN))
@@ -210,6 +236,6 @@ static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, str
     } else if (cpu->row == ROW_UNKNOWN) {
         cpu->row = (__u32)spare_row(cpu, WHO_IDLE);
     }
-    charge_until(cpu, now, true);
+    charge_until(cpu, now, true, ending);
     return thread;
 }

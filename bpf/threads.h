@@ -15,8 +15,22 @@ static __always_inline __u32 cpu_of(struct task_struct *task) {
     return task->thread_info.cpu;
 }
 
+/* A task that we only remember may be gone, so it must be read with BPF_CORE_READ(). */
+static __always_inline struct task_struct *remembered_task(__u64 address) {
+    return (struct task_struct *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static __always_inline __u32 cpu_of_remembered(struct task_struct *task) {
+    struct task_struct___with_cpu *old = (void *)task;
+    return bpf_core_field_exists(old->cpu) ? BPF_CORE_READ(old, cpu) : BPF_CORE_READ(task, thread_info.cpu);
+}
+
 static __always_inline const __u64 *name_of(struct task_struct *task) {
     return (const __u64 *)task->comm;
+}
+
+static __always_inline __u16 departures_of(struct task_struct *task) {
+    return (__u16)(task->nvcsw + task->nivcsw);
 }
 
 /* Refreshes what can change in a thread's life. */
@@ -50,6 +64,7 @@ static __always_inline void occupy(struct sched_thread *thread, struct task_stru
     thread->state = SCHED_SLEEPING;
     thread->last_cpu = SCHED_NO_CPU;
     thread->run_delay = 0;
+    thread->departures = departures_of(task);
     thread->cgroup = cgroup_of(task);
     thread->identity.job = 0;
     thread->identity.outer_job = 0;
@@ -89,8 +104,10 @@ static __always_inline struct sched_thread *thread_add(struct task_struct *task,
     thread->wait_began_ns = now;
     thread->wait_cpu = cpu_of(task);
     thread->state = state;
-    if (bpf_map_update_elem(&slot_of_task, &address, &slot, BPF_NOEXIST) == 0)
+    if (bpf_map_update_elem(&slot_of_task, &address, &slot, BPF_NOEXIST) == 0) {
+        thread->task = address;
         return thread;
+    }
     thread->state = SCHED_SLEEPING;
     bpf_map_push_elem(&free_slots, &slot, 0);
     return NULL;

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "bpf/tables.h"
+#include "bpf/threads.h"
 #include "lib/frame/histogram.h"
 
 enum {
@@ -22,7 +23,13 @@ static __always_inline __u64 later(__u64 a, __u64 b) {
     return a > b ? a : b;
 }
 
-static __always_inline void begin_wait(struct sched_thread *thread, __u32 cpu, __u64 now) {
+/* A waiter that has left a CPU since has had its turn, in switches whose hooks were skipped. */
+static __always_inline bool is_waiting(const struct sched_thread *thread, __u16 departures) {
+    return thread->state == SCHED_WAITING && thread->departures == departures;
+}
+
+static __always_inline void begin_wait(struct sched_thread *thread, __u16 departures, __u32 cpu, __u64 now) {
+    thread->departures = departures;
     thread->wait_began_ns = now;
     thread->wait_cpu = cpu;
     barrier();
@@ -138,13 +145,23 @@ __noinline int charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue,
     return 0;
 }
 
-/* For a thread that goes on waiting. */
+/* For a thread that goes on waiting, as far as the hooks saw. */
 __noinline int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
     struct sched_thread *thread = element(&threads, slot);
     if (!cpu || !thread || ONCE(thread->state) != SCHED_WAITING)
         return 0;
     __u32 where = thread->wait_cpu;
-    return charge_wait(cpu, element(&cpus, where), thread, (__u32)work_row_of(cpu, thread, where), now);
+    __u32 row = (__u32)work_row_of(cpu, thread, where);
+    struct task_struct *task = remembered_task(thread->task);
+
+    if (thread->departures == (__u16)(BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw)))
+        return charge_wait(cpu, element(&cpus, where), thread, row, now);
+    if (ONCE(thread->state) == SCHED_WAITING)
+        ONCE(thread->state) = SCHED_SLEEPING;
+    struct sched_work *unsure = work_at(cpu, row);
+    if (unsure)
+        unsure->waits_unseen++;
+    return 0;
 }
 
 static __always_inline void count_finished_wait(struct sched_cpu *cpu, const struct sched_thread *thread,

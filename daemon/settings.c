@@ -23,6 +23,7 @@ enum {
     OPTION_CONFIG,
     OPTION_CHECK,
     OPTION_PRIVATE_FD,
+    OPTION_TRACE,
     OPTION_COLLECTOR,
     OPTION_ROWS,
     OPTION_THREADS,
@@ -93,6 +94,9 @@ static int apply_option(struct settings *settings, int option, char *value, stru
             return reason_set(why, -EINVAL, "--private-fd takes a descriptor, not '%s'", value);
         settings->private_fd = (int)number;
         return 1;
+    case OPTION_TRACE:
+        settings->trace = true;
+        return 1;
     case 'i':
         if (duration_parse(value, &settings->interval_ns) < 0 || settings->interval_ns < INTERVAL_MIN_NS ||
             settings->interval_ns > INTERVAL_MAX_NS)
@@ -125,6 +129,7 @@ static const struct option options[] = {
     { "check", no_argument, NULL, OPTION_CHECK },
     { "socket", required_argument, NULL, OPTION_SOCKET },
     { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
+    { "trace", no_argument, NULL, OPTION_TRACE },
     { "interval", required_argument, NULL, 'i' },
     { "event", required_argument, NULL, 'e' },
     { "collector", required_argument, NULL, OPTION_COLLECTOR },

@@ -14,6 +14,7 @@ struct backend {
     int (*attend)(struct backend *backend); /* when `fd` is readable */
     void (*free)(struct backend *backend);
     int fd;
+    struct tracer *tracer; /* NULL unless it traces */
 };
 
 /* Both add their series to the epoch. What they collect first only sets baselines, and is discarded. */

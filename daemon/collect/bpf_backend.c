@@ -12,6 +12,7 @@
 #include "daemon/collect/drain.h"
 #include "daemon/collect/isolation.h"
 #include "daemon/collect/scaling.h"
+#include "daemon/collect/tracer.h"
 
 struct bpf_backend {
     struct backend backend;
@@ -45,6 +46,11 @@ static int follow_cgroups(struct backend *backend) {
     if (cgroups_scan(bpf->cgroups) < 0)
         *bpf->programs->cgroup_events_lost = 1;
     return 0;
+}
+
+static int attend(struct backend *backend) {
+    int r = follow_cgroups(backend);
+    return r < 0 || !backend->tracer ? r : tracer_poll(backend->tracer);
 }
 
 static void revive_counters(struct bpf_backend *bpf, const struct frame *frame) {
@@ -90,6 +96,8 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
     if (r >= 0)
         r = drain_tables(&bpf->flusher, bpf->cgroups, frame);
     revive_counters(bpf, frame);
+    if (r >= 0 && backend->tracer)
+        r = tracer_end_interval(backend->tracer, frame);
     if (r >= 0)
         r = scale_counts(frame);
     if (r >= 0)
@@ -113,6 +121,7 @@ static void forget_job(struct backend *backend, pid_t pid, uint32_t job) {
 static void bpf_backend_free(struct backend *backend) {
     struct bpf_backend *bpf = (struct bpf_backend *)backend;
 
+    tracer_free(backend->tracer);
     ring_buffer__free(bpf->cgroup_events);
     cgroups_free(bpf->cgroups);
     arrears_release(&bpf->arrears);
@@ -156,6 +165,8 @@ static int start_collecting(struct bpf_backend *bpf, const struct cpulist *onlin
 
     frame_reset(discarded, counters_count(bpf->counters));
     int r = cgroups_scan(bpf->cgroups);
+    if (r >= 0 && bpf->programs->sizes.tracing)
+        r = tracer_new(&bpf->flusher, bpf->cgroups, &bpf->backend.tracer);
     if (r >= 0)
         r = collect(&bpf->backend, online, discarded);
     return r < 0 ? r : programs_adopt_waiters(bpf->programs);
@@ -170,7 +181,7 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
     CLEANUP(bpf_backend_freep) struct backend *backend = (struct backend *)bpf;
     if (!bpf || counters_new(events, (unsigned)cpu_limit, &bpf->counters) < 0)
         return reason_set(why, -ENOMEM, "out of memory");
-    *backend = (struct backend){ collect, start_job, forget_job, follow_cgroups, bpf_backend_free, .fd = -1 };
+    *backend = (struct backend){ collect, start_job, forget_job, attend, bpf_backend_free, .fd = -1 };
 
     struct program_sizes sizes = {
         .cpu_limit = (unsigned)cpu_limit,
@@ -178,6 +189,7 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
         .threads = settings->threads,
         .counter_count = (uint32_t)counters_count(bpf->counters),
         .timed_counters = counters_multiplexable(bpf->counters),
+        .tracing = settings->trace,
     };
     int r = programs_new(&sizes, &bpf->programs, why);
     if (r >= 0)

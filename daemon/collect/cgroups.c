@@ -144,6 +144,11 @@ void cgroups_removed(struct cgroups *cgroups, uint64_t id) {
     }
 }
 
+const char *cgroups_path(struct cgroups *cgroups, uint64_t id) {
+    const struct cgroup *cgroup = table_find(&cgroups->all, &id);
+    return cgroup ? cgroup->path : CGROUP_UNKNOWN;
+}
+
 int cgroups_name(struct cgroups *cgroups, uint64_t id, struct frame *frame, name_ref *ret) {
     struct cgroup *cgroup = table_find(&cgroups->all, &id);
 

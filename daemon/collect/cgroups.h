@@ -21,6 +21,8 @@ int cgroups_scan(struct cgroups *cgroups);
 int cgroups_created(struct cgroups *cgroups, uint64_t id, uint64_t parent, const char *name);
 void cgroups_removed(struct cgroups *cgroups, uint64_t id);
 
+/* CGROUP_UNKNOWN for one that is not known. Valid until the next frame is finished. */
+const char *cgroups_path(struct cgroups *cgroups, uint64_t id);
 /* Adds the cgroup's path to the frame's names. */
 int cgroups_name(struct cgroups *cgroups, uint64_t id, struct frame *frame, name_ref *ret);
 /* Once the frame has its work: adds throttling readings, and forgets cgroups that are long gone. */

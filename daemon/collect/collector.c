@@ -6,6 +6,7 @@
 
 #include "bpf/shared.h"
 #include "daemon/collect/backend.h"
+#include "daemon/collect/tracer.h"
 #include "daemon/collect/uncore.h"
 #include "daemon/sources/sources.h"
 #include "lib/base/file.h"
@@ -69,6 +70,10 @@ static int start_proc(struct collector *collector, const char *cause, struct rea
 static int start_backend(struct collector *collector, struct reason *why) {
     const struct settings *settings = collector->settings;
 
+    if (settings->trace && settings->private_fd < 0)
+        return reason_set(why, -EINVAL, "only a private daemon traces; run topotop record --trace");
+    if (settings->trace && settings->collector == CHOOSE_PROC)
+        return reason_set(why, -EINVAL, "--trace needs BPF; leave out --collector proc");
     if (settings->collector == CHOOSE_PROC)
         return start_proc(collector, "leave out --collector proc", why);
     int r = begin_epoch(collector, COLLECTOR_BPF, why);
@@ -76,7 +81,7 @@ static int start_backend(struct collector *collector, struct reason *why) {
         return r;
     r = bpf_backend_new(settings, &collector->events, &collector->online, collector->epoch,
                         &collector->backend, why);
-    if (r >= 0 || r == -EINVAL || settings->collector == CHOOSE_BPF)
+    if (r >= 0 || r == -EINVAL || settings->collector == CHOOSE_BPF || settings->trace)
         return r;
     struct reason cause = *why;
     return start_proc(collector, cause.text, why);
@@ -176,6 +181,10 @@ int collector_collect(struct collector *collector, struct frame *frame) {
     collector->end_ns = frame->end_ns;
     r = uncore_collect(collector->uncore, collector->epoch->topology, &collector->online, frame);
     return r < 0 ? r : sources_collect(collector->sources, &collector->online, frame);
+}
+
+int collector_next_trace(struct collector *collector, const struct frame *frame, struct trace *trace) {
+    return collector->backend->tracer ? tracer_next(collector->backend->tracer, frame, trace) : 0;
 }
 
 const struct epoch *collector_epoch(const struct collector *collector) {

@@ -4,8 +4,11 @@
 #include <sys/types.h>
 
 #include "daemon/settings.h"
+#include "lib/base/time.h"
 #include "lib/frame/epoch.h"
-#include "lib/frame/frame.h"
+#include "lib/frame/trace.h"
+
+#define TRACE_POLL_NS (20 * NS_PER_MS)
 
 struct collector;
 
@@ -16,9 +19,11 @@ DEFINE_CLEANUP(struct collector *, collector_free)
 
 /* Ends the interval and puts it in `frame`. The epoch may have a new id afterwards. */
 int collector_collect(struct collector *collector, struct frame *frame);
+/* With settings.trace: 1 with the next trace of the frame just collected, 0 after the last. */
+int collector_next_trace(struct collector *collector, const struct frame *frame, struct trace *trace);
 const struct epoch *collector_epoch(const struct collector *collector);
 
-/* Call collector_attend() when this descriptor is readable. It is -1 when there is none. */
+/* Call collector_attend() when this descriptor, unless -1, is readable; if tracing, every TRACE_POLL_NS. */
 int collector_fd(const struct collector *collector);
 int collector_attend(struct collector *collector);
 

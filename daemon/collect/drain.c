@@ -7,11 +7,6 @@
 #include "daemon/collect/rows.h"
 #include "lib/base/time.h"
 
-struct known_thread {
-    uint64_t serial;
-    thread_ref thread;
-};
-
 /* The key of a work row in the frame, which blame and moves share. */
 struct subject {
     uint64_t cpu;
@@ -37,70 +32,46 @@ static struct sched_side *resting_side(const struct drain *drain, const struct c
                 ->sides[interval->side % 2];
 }
 
-static int add_name(struct frame *frame, const void *comm, name_ref *ret) {
-    char name[SCHED_NAME_SIZE] = "";
-    memcpy(name, comm, sizeof(name) - 1);
-    return names_add(&frame->names, name, ret);
-}
-
 static int add_task(struct drain *drain, const struct sched_identity *identity, uint32_t uid,
                     thread_ref *ret) {
-    struct thread_row thread = {
-        .kind = THREAD_TASK,
-        .serial = identity->serial,
-        .tid = identity->tid,
-        .pid = identity->pid,
-        .process_start_ns = identity->process_start_ns,
-        .uid = uid,
-        .job = identity->job,
-        .outer_job = identity->outer_job,
-        .seen_ns = identity->seen_ns,
-    };
-    if (add_name(drain->frame, identity->name, &thread.name) < 0 ||
-        add_name(drain->frame, identity->command, &thread.command) < 0 ||
+    struct thread_row thread;
+
+    if (thread_of_task(identity, uid, &drain->frame->names, &thread) < 0 ||
         frame_add_thread(drain->frame, &thread, ret) < 0)
         return -ENOMEM;
-    struct known_thread *known = table_upsert(&drain->known, &thread.serial);
+    struct known_thread *known = table_upsert(&drain->known, &(struct known_thread){ thread.serial, uid, 0 });
     if (!known)
         return -ENOMEM;
     known->thread = *ret;
     return 0;
 }
 
-static int add_merged(struct drain *drain, uint64_t who, uint32_t uid, thread_ref *ret) {
-    struct thread_row thread = {
-        .kind = THREAD_OTHER,
-        .uid = uid,
-        .job = who & SCHED_JOB_MAX,
-        .outer_job = who >> SCHED_JOB_BITS & SCHED_JOB_MAX,
-    };
+static int add_without_task(struct drain *drain, const struct sched_key *key, thread_ref *ret) {
+    struct thread_row thread = thread_without_task(key);
     return frame_add_thread(drain->frame, &thread, ret);
 }
 
 /* A culprit's work row can lie in the frame before; its slot still describes it, unless that was reused. */
 static int add_culprit_task(struct drain *drain, const struct sched_key *key, thread_ref *ret) {
-    const struct known_thread *known = table_find(&drain->known, &key->who);
+    const struct known_thread *known =
+        table_find(&drain->known, &(struct known_thread){ key->who, key->uid, 0 });
+    struct sched_identity identity;
+
     if (known) {
         *ret = known->thread;
         return 0;
     }
-    size_t slot = key->who % (1U << SCHED_SLOT_BITS) % drain->programs->threads.count;
-    struct sched_identity identity =
-        ((struct sched_thread *)mapped_at(&drain->programs->threads, slot))->identity;
-    return identity.serial == key->who ? add_task(drain, &identity, key->uid, ret)
-                                       : add_merged(drain, WHO_OTHER, key->uid, ret);
+    return programs_identity(drain->programs, key->who, &identity) ? add_task(drain, &identity, key->uid, ret)
+                                                                   : add_without_task(drain, key, ret);
 }
 
 static int add_who(struct drain *drain, const struct sched_key *key, const struct sched_identity *identity,
                    thread_ref *ret_thread, name_ref *ret_cgroup) {
     *ret_cgroup = 0;
-    if (key->who == WHO_IDLE || key->who == WHO_UNATTRIBUTED)
-        return frame_add_nobody(drain->frame, key->who == WHO_IDLE ? THREAD_IDLE : THREAD_UNATTRIBUTED,
-                                ret_thread);
-    if (cgroups_name(drain->cgroups, key->cgroup, drain->frame, ret_cgroup) < 0)
+    if (key->who > WHO_IDLE && cgroups_name(drain->cgroups, key->cgroup, drain->frame, ret_cgroup) < 0)
         return -ENOMEM;
-    if (key->who & WHO_OTHER)
-        return add_merged(drain, key->who, key->uid, ret_thread);
+    if (!is_serial(key->who))
+        return add_without_task(drain, key, ret_thread);
     return identity ? add_task(drain, identity, key->uid, ret_thread)
                     : add_culprit_task(drain, key, ret_thread);
 }
@@ -148,9 +119,10 @@ static int credit_open_slice(struct drain *drain, struct cpu_interval *interval,
     struct work_row *row = work_row_for(drain, &interval->open, &subject);
     if (!row)
         return -ENOMEM;
-    row->run_ns += interval->end_ns - since;
+    interval->credited_ns = interval->end_ns - since;
+    row->run_ns += interval->credited_ns;
     row->flags |= ROW_ESTIMATED | ROW_STALE;
-    *run_ns += interval->end_ns - since;
+    *run_ns += interval->credited_ns;
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/collect/flush.h"
 
 #include <errno.h>
+#include <sched.h>
 
 #include "lib/base/time.h"
 
@@ -93,6 +94,21 @@ static void await_hooks(const struct flusher *flusher) {
     usleep(SETTLE_US);
 }
 
+/*
+ * Being preempted between two CPUs would set their intervals a whole time slice apart. Returns the policy to
+ * go back to, or -1 if it stays: it is real-time already, or may not be.
+ */
+static int hold_cpu(void) {
+    int policy = sched_getscheduler(0);
+    int kind = policy & ~SCHED_RESET_ON_FORK;
+
+    if (kind != SCHED_OTHER && kind != SCHED_BATCH && kind != SCHED_IDLE)
+        return -1;
+    return sched_setscheduler(0, SCHED_FIFO | (policy & SCHED_RESET_ON_FORK), &(struct sched_param){ 1 }) < 0
+               ? -1
+               : policy;
+}
+
 int flusher_end_interval(struct flusher *flusher, const struct cpulist *online,
                          const struct cpulist *undisturbed) {
     struct cpulist flushed = *online;
@@ -105,6 +121,7 @@ int flusher_end_interval(struct flusher *flusher, const struct cpulist *online,
     if (r < 0)
         return r;
 
+    int usual_policy = hold_cpu();
     for (unsigned cpu = 0; cpu < flusher->programs->sizes.cpu_limit; cpu++) {
         struct sched_cpu *shared = mapped_at(&flusher->programs->cpus, cpu);
         struct cpu_interval *interval = &flusher->cpus[cpu];
@@ -123,6 +140,8 @@ int flusher_end_interval(struct flusher *flusher, const struct cpulist *online,
         any_live_from_afar |= interval->ending == ENDED_FROM_AFAR || interval->hotplugged;
         switch_sides_from_afar(shared, interval);
     }
+    if (usual_policy >= 0)
+        (void)sched_setscheduler(0, usual_policy, &(struct sched_param){ 0 });
     if (any_live_from_afar)
         await_hooks(flusher);
     return 0;

@@ -53,6 +53,7 @@ static void set_constants(struct programs *programs) {
     constants->counter_count = programs->sizes.counter_count;
     constants->timed_counters = programs->sizes.timed_counters;
     constants->clocked_counters = programs->sizes.clocked_counters;
+    constants->tracing = programs->sizes.tracing;
     constants->tallies_per_side = programs->tallies_per_side;
     for (enum sched_table table = 0; table < SCHED_TABLES; table++) {
         constants->table_rows[table] = programs->table_rows[table];
@@ -77,6 +78,8 @@ static void size_maps(struct programs *programs) {
     bpf_map__set_max_entries(skeleton->maps.threads, sizes->cpu_limit + sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.slot_of_task, sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.free_slots, sizes->threads);
+    bpf_map__set_max_entries(skeleton->maps.trace_rings, sizes->tracing ? sizes->cpu_limit : 1);
+    bpf_map__set_max_entries(skeleton->maps.wakers, sizes->tracing ? sizes->cpu_limit + sizes->threads : 1);
     bpf_map__set_max_entries(skeleton->maps.counters,
                              (SCHED_FREE_CLOCK_ROW(sizes->counter_count) + 1) * sizes->cpu_limit);
 }
@@ -90,6 +93,7 @@ static int load(struct programs *programs, bool can_disable_preemption) {
     size_maps(programs);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec, !can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec_unpreempted, can_disable_preemption);
+    bpf_program__set_autoload(programs->skeleton->progs.on_waking, programs->sizes.tracing);
     bpf_program__set_autoattach(programs->skeleton->progs.adopt_waiters, false);
     return sched_bpf__load(programs->skeleton);
 }
@@ -134,6 +138,7 @@ static int prepare_maps(struct programs *programs) {
         return -errno;
     programs->counters_fd = bpf_map__fd(skeleton->maps.counters);
     programs->pending_jobs_fd = bpf_map__fd(skeleton->maps.pending_jobs);
+    programs->trace_rings_fd = bpf_map__fd(skeleton->maps.trace_rings);
     programs->cgroup_events_fd = bpf_map__fd(skeleton->maps.cgroup_events);
     programs->cgroup_events_lost = &skeleton->bss->cgroup_events_lost;
 
@@ -217,6 +222,13 @@ int programs_flush(const struct programs *programs, unsigned cpu) {
             return r;
     }
     return -EBUSY;
+}
+
+bool programs_identity(const struct programs *programs, uint64_t serial, struct sched_identity *ret) {
+    size_t slot = serial % (1U << SCHED_SLOT_BITS) % programs->threads.count;
+
+    *ret = ((const struct sched_thread *)mapped_at(&programs->threads, slot))->identity;
+    return ret->serial == serial;
 }
 
 int programs_adopt_waiters(const struct programs *programs) {

@@ -15,6 +15,7 @@ struct program_sizes {
     uint32_t counter_count;
     uint32_t timed_counters;
     uint32_t clocked_counters;
+    bool tracing;
 };
 
 struct mapped_array {
@@ -36,6 +37,7 @@ struct programs {
     struct mapped_array tallies;
     int counters_fd;
     int pending_jobs_fd;
+    int trace_rings_fd;
     int cgroup_events_fd;
     volatile uint32_t *cgroup_events_lost;
 };
@@ -50,6 +52,8 @@ int programs_attach(struct programs *programs, struct reason *why);
 int programs_flush(const struct programs *programs, unsigned cpu);
 /* Finds the threads that were waiting before the hooks were attached. Every CPU must have been flushed. */
 int programs_adopt_waiters(const struct programs *programs);
+/* Describes a thread from its slot. False when that has gone to another. */
+bool programs_identity(const struct programs *programs, uint64_t serial, struct sched_identity *ret);
 
 static inline void *mapped_at(const struct mapped_array *array, size_t index) {
     return array->memory + index * array->element_size;

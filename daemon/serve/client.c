@@ -114,8 +114,12 @@ void client_reply(struct client *client, const struct reply *reply) {
         client_send(client, &record);
 }
 
+bool client_is_behind(const struct client *client) {
+    return client->backlog.count > BACKLOG_FOR_FRAMES;
+}
+
 void client_offer_frame(struct client *client, const struct table *record) {
-    if (client->awaits_cut || client->backlog.count <= BACKLOG_FOR_FRAMES)
+    if (client->awaits_cut || !client_is_behind(client))
         client_send(client, record);
 }
 

@@ -43,6 +43,7 @@ void client_reply(struct client *client, const struct reply *reply);
 /* Skips the frame when the client is too far behind; it sees that from the sequence numbers. The frame of its
  * own cut is never skipped, as that may be the last one it reads. */
 void client_offer_frame(struct client *client, const struct table *record);
+bool client_is_behind(const struct client *client);
 /* Requests are answered in order, so none is read while one waits for its frame. */
 void client_set_awaits_cut(struct client *client, bool awaits);
 

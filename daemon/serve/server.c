@@ -12,6 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/time.h"
 #include "lib/store/codec.h"
+#include "lib/store/trace_codec.h"
 
 enum {
     CLIENTS_MAX = 256,
@@ -33,7 +34,9 @@ struct server {
     struct frame *frame;
     uint64_t epoch_id;
     struct table epoch_record;
-    struct table frame_record;
+    struct table frame_record; /* after its traces, if any */
+    struct trace *trace;
+    uint64_t unsent[TRACE_LOSS_COUNT]; /* losses that the client has yet to hear of */
     uint64_t last_frame_ns;
     uint64_t due_ns; /* of the next regular frame */
     bool cut_wanted;
@@ -207,6 +210,25 @@ static void schedule_next_frame(struct server *server, uint64_t now) {
     server->cut_wanted = false;
 }
 
+/* A client that is behind gets no events, only their number, with the next frame that it does get. */
+static int encode_traces(struct server *server, const struct client *client) {
+    struct trace *trace = server->trace;
+    int r;
+
+    while ((r = collector_next_trace(server->collector, server->frame, trace)) > 0) {
+        if (client_is_behind(client))
+            trace_drop_events(trace, TRACE_LOST_IN_TRANSIT);
+        bool is_sent = client->awaits_cut || !client_is_behind(client);
+        for (size_t i = 0; i < TRACE_LOSS_COUNT; i++) {
+            trace->lost[i] += server->unsent[i];
+            server->unsent[i] = is_sent ? 0 : trace->lost[i];
+        }
+        if (is_sent && (r = trace_encode(trace, &server->frame_record)) < 0)
+            break;
+    }
+    return r;
+}
+
 static int publish_frame(struct server *server) {
     schedule_next_frame(server, clock_ns(CLOCK_MONOTONIC));
     int r = collector_collect(server->collector, server->frame);
@@ -215,6 +237,9 @@ static int publish_frame(struct server *server) {
         return new_epoch;
 
     table_truncate(&server->frame_record, 0);
+    if (server->trace && server->clients.count > 0 &&
+        (r = encode_traces(server, *(struct client **)table_first(&server->clients))) < 0)
+        return r;
     r = server->clients.count > 0 ? frame_encode(server->frame, &server->frame_record) : 0;
     if (r < 0)
         log_errno(r, "a frame is lost, as it could not be encoded");
@@ -239,6 +264,16 @@ static int on_collector(sd_event_source *source, int fd, uint32_t events, void *
     return finish_event(server, collector_attend(server->collector));
 }
 
+static int on_trace_poll(sd_event_source *source, uint64_t usec, void *context) {
+    struct server *server = context;
+
+    (void)usec;
+    int r = sd_event_source_set_time_relative(source, TRACE_POLL_NS / NS_PER_US);
+    if (r >= 0)
+        r = sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+    return finish_event(server, r < 0 ? r : collector_attend(server->collector));
+}
+
 static int prepare_loop(struct server *server) {
     sigset_t ending;
 
@@ -258,6 +293,11 @@ static int prepare_loop(struct server *server) {
     if (r >= 0 && collector_fd(server->collector) >= 0)
         r = sd_event_add_io(server->loop, NULL, collector_fd(server->collector), EPOLLIN, on_collector,
                             server);
+    if (r >= 0 && server->settings->trace)
+        r = sd_event_add_time(server->loop, NULL, CLOCK_MONOTONIC, 0, TIMER_ACCURACY_US, on_trace_poll,
+                              server);
+    if (r >= 0 && server->settings->trace)
+        r = trace_new(&server->trace);
     if (r >= 0)
         r = frame_new(&server->frame);
     if (r >= 0)
@@ -273,6 +313,7 @@ static void server_release(struct server *server) {
     table_release(&server->epoch_record);
     table_release(&server->frame_record);
     frame_free(server->frame);
+    trace_free(server->trace);
     sd_event_source_disable_unref(server->listener);
     sd_event_source_disable_unref(server->timer);
     sd_event_unref(server->loop);

@@ -27,12 +27,21 @@ void trace_free(struct trace *trace) {
     free(trace);
 }
 
-void trace_reset(struct trace *trace) {
-    memset(trace, 0, offsetof(struct trace, names));
+static void clear_tables(struct trace *trace) {
     names_clear(&trace->names);
     table_truncate(&trace->threads, 0);
     table_truncate(&trace->slices, 0);
     table_truncate(&trace->wakeups, 0);
+}
+
+void trace_reset(struct trace *trace) {
+    memset(trace, 0, offsetof(struct trace, names));
+    clear_tables(trace);
+}
+
+void trace_drop_events(struct trace *trace, enum trace_loss cause) {
+    trace->lost[cause] += trace_event_count(trace);
+    clear_tables(trace);
 }
 
 int trace_add_thread(struct trace *trace, const struct thread_row *thread, thread_ref *ret) {

@@ -67,6 +67,9 @@ DEFINE_CLEANUP(struct trace *, trace_free)
 /* Empties the trace but keeps its memory. */
 void trace_reset(struct trace *trace);
 
+/* Counts all its slices and wakeups as lost, and keeps only its header. */
+void trace_drop_events(struct trace *trace, enum trace_loss cause);
+
 /* Finds or adds a thread. */
 int trace_add_thread(struct trace *trace, const struct thread_row *thread, thread_ref *ret);
 

@@ -203,3 +203,22 @@ def test_a_move_is_one_migration_and_splits_the_run_time(rig, cpu, other_cpu):
     assert total(reports, "migrations") == 1
     assert_close(total(reports, "run_s", pu=cpu), moved - started, 0.03, slack)
     assert_close(total(reports, "run_s", pu=other_cpu), cpu_clock_s(load.pid) - moved, 0.03, slack)
+
+
+# A slice goes to the user that it ends with, so the sleeps set the call's own slice apart.
+DROP_TO_NOBODY = """
+import os, time
+time.sleep(0.001)
+os.setuid(65534)
+time.sleep(0.001)
+start = time.process_time()
+while time.process_time() < start + 0.05:
+    pass
+"""
+
+
+def test_time_after_setuid_goes_to_the_new_user(rig):
+    report = rig.stat("--by", "user", "-m", "run_s", "--", sys.executable, "-Sc", DROP_TO_NOBODY)
+
+    assert total(report, "run_s", user="nobody") >= 0.048
+    assert total(report, "run_s", user="root") > 0
