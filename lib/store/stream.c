@@ -239,6 +239,11 @@ void stream_reader_restart(struct stream_reader *reader, uint64_t offset) {
     reader->consumed = 0;
 }
 
+int stream_reader_load(struct stream_reader *reader, const void *bytes, size_t size) {
+    stream_reader_restart(reader, STREAM_HEADER_SIZE);
+    return table_extend(&reader->input, bytes, size);
+}
+
 uint32_t stream_reader_version(const struct stream_reader *reader) {
     return reader->version;
 }

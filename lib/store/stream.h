@@ -69,6 +69,8 @@ uint64_t stream_reader_offset(const struct stream_reader *reader);
 size_t stream_reader_unread(const struct stream_reader *reader);
 /* Forgets the bytes held: the next ones come from `offset`, past the stream's header. */
 void stream_reader_restart(struct stream_reader *reader, uint64_t offset);
+/* The same, and these bytes are the next ones. */
+int stream_reader_load(struct stream_reader *reader, const void *bytes, size_t size);
 /* The version in the stream's header, or 0 before it has arrived. */
 uint32_t stream_reader_version(const struct stream_reader *reader);
 /* Words for the errors above. */

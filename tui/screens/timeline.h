@@ -32,7 +32,7 @@ int timeline_new(const struct options *options, struct source *replay, struct ti
 void timeline_free(struct timeline *timeline); /* accepts NULL */
 DEFINE_CLEANUP(struct timeline *, timeline_free)
 
-/* Both copy. An epoch comes first. Past ARCHIVE_BYTES_MAX the oldest frames are forgotten. */
+/* Both copy. An epoch comes first. Past REEL_BYTES_MAX the oldest frames are forgotten. */
 int timeline_add_epoch(struct timeline *timeline, const struct epoch *epoch);
 int timeline_add_frame(struct timeline *timeline, const struct frame *frame);
 

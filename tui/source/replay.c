@@ -127,6 +127,10 @@ int replay_extent(struct replay *replay, struct extent *ret) {
     return r < 0 ? log_read_error(replay, r) : 0;
 }
 
+uint64_t replay_until_ns(const struct replay *replay) {
+    return replay->until_ns;
+}
+
 int replay_seek(struct replay *replay, uint64_t time_ns) {
     int r = recording_seek(replay->recording, time_ns);
     if (r < 0)

@@ -23,5 +23,6 @@ const struct epoch *replay_epoch(const struct replay *replay);
 int replay_next(struct replay *replay, struct source_event *ret);
 uint64_t replay_due_ns(const struct replay *replay);
 int replay_extent(struct replay *replay, struct extent *ret);
+uint64_t replay_until_ns(const struct replay *replay);
 int replay_seek(struct replay *replay, uint64_t time_ns);
 void replay_set_speed(struct replay *replay, double speed);

@@ -59,6 +59,10 @@ int source_extent(struct source *source, struct extent *ret) {
     return replay_extent(source->replay, ret);
 }
 
+uint64_t source_until_ns(const struct source *source) {
+    return replay_until_ns(source->replay);
+}
+
 int source_seek(struct source *source, uint64_t time_ns) {
     return replay_seek(source->replay, time_ns);
 }

@@ -50,10 +50,12 @@ int source_fd(const struct source *source);
  * a replay's next frame. */
 uint64_t source_deadline_ns(const struct source *source);
 
-/* The three functions after this one need it to be true. */
+/* The four functions after this one need it to be true. */
 bool source_is_replay(const struct source *source);
 /* All of the recording, whatever --since and --until say; it may grow. */
 int source_extent(struct source *source, struct extent *ret);
+/* Where --until ends it, on the frames' clock, or UINT64_MAX. */
+uint64_t source_until_ns(const struct source *source);
 /* Makes the next frame the first that ends after `time_ns`, on the frames' clock. It comes at once. */
 int source_seek(struct source *source, uint64_t time_ns);
 /* Frames come at this multiple of their own pace, at first 1. Takes 0 to pause, and INFINITY. */
