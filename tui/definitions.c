@@ -146,7 +146,7 @@ int definitions_load(struct options *options) {
 
 int definitions_check(const struct definitions *definitions, const struct epoch *epoch) {
     struct reason why;
-    return monitors_check_names(definitions->monitors, epoch, &why) < 0
+    return definitions->monitors && monitors_check_names(definitions->monitors, epoch, &why) < 0
                ? log_error(ERROR_USAGE, "%s", why.text)
                : 0;
 }

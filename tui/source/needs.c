@@ -64,6 +64,9 @@ static int check_section(const struct epoch *epoch, const struct config_section 
 bool daemon_collects_enough(const struct epoch *epoch, const struct options *options) {
     struct reason lack;
 
+    /* A command without definitions, such as doctor, measures nothing. */
+    if (!options->definitions.config)
+        return true;
     int r = check_options(epoch, options, &lack);
     TABLE_FOREACH(const struct config_section, section, &options->definitions.config->sections) {
         if (r >= 0 && section->kind == SECTION_COLLECT)
