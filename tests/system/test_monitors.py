@@ -74,7 +74,7 @@ def test_a_monitor_of_threads_sees_them_in_any_view(root, rig):
 
 def test_what_this_machine_lacks_is_unsupported_and_not_a_mistake(rig, write):
     path = write("[monitor a]\non = l5\nvalue = busy\n[monitor b]\nvalue = `absent_pmu/event=1/`\n"
-                 "[monitor c]\nvalue = RETIRED_UOPS + UOPS_ISSUED\n[monitor d]\nvalue = 1\n")
+                 "[monitor c]\nvalue = RETIRED_UOPS + `UOPS_ISSUED:ANY`\n[monitor d]\nvalue = 1\n")
     assert rig.run("topotopd", "--check", "--config", path).returncode == 0
     (row,) = rows(rig.stat("--config", path, "-d", 0.1, "--by", "machine", "-m", "a,b,c,d"))
     assert row["values"] == {"a": None, "b": None, "c": None, "d": 1}

@@ -20,6 +20,8 @@ import pytest
 from harness import json_lines, keys, rows
 from kernel import PATIENCE_S, cgroup_mount, wait_until
 
+pytestmark = pytest.mark.any_load
+
 BRIEFLY = ("-d", "100ms")
 EPOCH, FRAME = 1, 2
 
