@@ -246,7 +246,7 @@ static int take_export_format(struct options *options, const char *name) {
 }
 
 /* K, M and G are powers of 1024, with or without "B" or "iB". */
-static int take_max_size(struct options *options, const char *text) {
+static int parse_size(const char *text, uint64_t *ret) {
     static const char prefixes[] = "kmg";
     char *unit = NULL;
     double size = strtod(text, &unit);
@@ -259,8 +259,23 @@ static int take_max_size(struct options *options, const char *text) {
     }
     if (!(size >= 1 && size < 0x1p62) || (*unit && strcasecmp(unit, "b") != 0))
         return log_error(ERROR_USAGE, "'%s' is not a size, such as 500K, 64M or 2G", text);
-    options->export.size_max = (uint64_t)size;
+    *ret = (uint64_t)size;
     return 0;
+}
+
+static int take_max_size(struct options *options, const char *text) {
+    return parse_size(text, &options->export.size_max);
+}
+
+static int take_trace(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->record.trace = true;
+    return 0;
+}
+
+static int take_trace_size(struct options *options, const char *text) {
+    options->record.trace = true;
+    return parse_size(text, &options->record.trace_size_max);
 }
 
 static int take_calibrate(struct options *options, const char *nothing) {
@@ -348,6 +363,9 @@ static const struct option_spec specs[] = {
     { OPTIONS_RECORD, 0, "tag", "KEY=VALUE", ARGUMENT_WORD, take_tag, "store this, to find the run by" },
     { OPTIONS_RECORD, 0, "anonymize", NULL, ARGUMENT_VERBATIM, take_anonymize,
       "replace host, user, command and cgroup names" },
+    { OPTIONS_RECORD, 0, "trace", NULL, ARGUMENT_VERBATIM, take_trace, "also keep each slice and wakeup" },
+    { OPTIONS_RECORD, 0, "trace-size", "SIZE", ARGUMENT_WORD, take_trace_size,
+      "keep at most this much of the trace (256M)" },
     { OPTIONS_EXPORT, 0, "to", "FORMAT", ARGUMENT_VERBATIM, take_export_format, "svg, perfetto or paje" },
     { OPTIONS_EXPORT, 0, "max-size", "SIZE", ARGUMENT_WORD, take_max_size, "stop at this size (256M)" },
     { OPTIONS_DOCTOR, 0, "calibrate", NULL, ARGUMENT_VERBATIM, take_calibrate,

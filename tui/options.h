@@ -56,6 +56,8 @@ struct record_options {
     struct table tags; /* PAIRS */
     bool force;
     bool anonymize;
+    bool trace;
+    uint64_t trace_size_max; /* or 0 */
 };
 
 enum output_format {

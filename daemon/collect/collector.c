@@ -81,9 +81,11 @@ static int start_backend(struct collector *collector, struct reason *why) {
         return r;
     r = bpf_backend_new(settings, &collector->events, &collector->online, collector->epoch,
                         &collector->backend, why);
-    if (r >= 0 || r == -EINVAL || settings->collector == CHOOSE_BPF || settings->trace)
+    if (r >= 0 || r == -EINVAL || settings->collector == CHOOSE_BPF)
         return r;
     struct reason cause = *why;
+    if (settings->trace)
+        return reason_set(why, r, "cannot trace: %s", cause.text);
     return start_proc(collector, cause.text, why);
 }
 

@@ -1,6 +1,6 @@
 /*
  * A trace: the single slices and wakeups behind one frame. In a stream it comes just before that frame, has
- * its sequence number, and brings its own names. A busy interval has several traces, in order of time.
+ * its sequence number, and brings its own names. A long or busy interval has several, in order of time.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ struct wakeup_row {
     name_ref waker_cgroup;
 };
 
-/* Slices and wakeups that happened since the trace before and are not kept. */
+/* Slices and wakeups that are missing from this trace, or between it and the one before. */
 enum trace_loss {
     TRACE_LOST_IN_KERNEL,  /* the ring buffer was full */
     TRACE_LOST_IN_TRANSIT, /* the reader did not keep up */
@@ -50,8 +50,8 @@ enum trace_loss {
 };
 
 struct trace {
-    uint64_t sequence; /* this and the next two are the frame's */
-    uint64_t start_ns;
+    uint64_t sequence; /* the frame's */
+    uint64_t start_ns; /* of the frame, or of the part of it that this trace is from */
     uint64_t wall_start_ns;
     uint64_t lost[TRACE_LOSS_COUNT];
     struct names names;
@@ -69,6 +69,9 @@ void trace_reset(struct trace *trace);
 
 /* Counts all its slices and wakeups as lost, and keeps only its header. */
 void trace_drop_events(struct trace *trace, enum trace_loss cause);
+
+/* The same for those after this share of its time, which is below 1. Drops at least the last. */
+void trace_keep_start(struct trace *trace, double share, enum trace_loss cause);
 
 /* Finds or adds a thread. */
 int trace_add_thread(struct trace *trace, const struct thread_row *thread, thread_ref *ret);

@@ -7,11 +7,11 @@
 
 #include "lib/base/time.h"
 #include "lib/store/recording_writer.h"
-#include "lib/store/trace_codec.h"
 #include "tui/commands/record_edit.h"
 #include "tui/commands/record_facts.h"
 #include "tui/commands/record_file.h"
 #include "tui/commands/record_program.h"
+#include "tui/commands/record_trace.h"
 #include "tui/source/job.h"
 #include "tui/source/replay.h"
 #include "tui/source/span.h"
@@ -26,8 +26,8 @@ struct recorder {
     const struct epoch *epoch;
     struct record_edit edit;
     struct frame *edited;
-    struct trace *trace;
-    struct trace *edited_trace;
+    struct record_trace *tracing;
+    uint64_t job;
     struct table uids; /* those that have been named */
     uint64_t left_out; /* records */
     bool failed;
@@ -41,8 +41,7 @@ static void recorder_release(struct recorder *recorder) {
     recording_writer_free(recorder->writer);
     anonymizer_free(recorder->edit.anonymizer);
     frame_free(recorder->edited);
-    trace_free(recorder->trace);
-    trace_free(recorder->edited_trace);
+    record_trace_free(recorder->tracing);
     table_release(&recorder->uids);
 }
 
@@ -64,7 +63,11 @@ static void show_progress(struct recorder *recorder) {
     if (!recorder->shows_progress || now_ns - recorder->progress_ns < progress_period_ns)
         return;
     recorder->progress_ns = now_ns;
-    fprintf(stderr, "  %-34s\r", describe_progress(recorder, &progress));
+    if (record_trace_lost(recorder->tracing))
+        fprintf(stderr, "  %s, %" PRIu64 " lost   \r", describe_progress(recorder, &progress),
+                record_trace_lost(recorder->tracing));
+    else
+        fprintf(stderr, "  %-34s\r", describe_progress(recorder, &progress));
 }
 
 static int check_write(struct recorder *recorder, int r) {
@@ -124,12 +127,11 @@ static int gather_metadata(const struct recorder *recorder, struct metadata *met
     return r >= 0 && options->record.anonymize ? anonymize_metadata(metadata) : r;
 }
 
-static int on_start(uint64_t job, void *context) {
-    struct recorder *recorder = context;
+static int start_file(struct recorder *recorder) {
     const struct options *options = recorder->options;
     CLEANUP(metadata_release) struct metadata metadata = METADATA_EMPTY;
 
-    metadata.job = options->whole_machine ? 0 : job;
+    metadata.job = options->whole_machine ? 0 : recorder->job;
     int r = gather_metadata(recorder, &metadata);
     if (r < 0)
         return log_errno(r, "cannot gather the metadata");
@@ -141,6 +143,14 @@ static int on_start(uint64_t job, void *context) {
     if (r >= 0 && !options->replay && !options->span.command && !options->span.duration_ns)
         log_notice("recording to %s; Ctrl-C ends it", recorder->file.label);
     return r;
+}
+
+static int on_start(uint64_t job, void *context) {
+    struct recorder *recorder = context;
+
+    recorder->job = job;
+    /* A copy that must have a trace leaves the file alone until it has seen one. */
+    return recorder->options->replay && recorder->options->record.trace ? 0 : start_file(recorder);
 }
 
 static int name_users(struct recorder *recorder, const struct frame *frame) {
@@ -175,30 +185,27 @@ static int on_frame(const struct frame *frame, const struct filter *filter, void
     return check_write(recorder, r);
 }
 
-static int write_trace(struct recorder *recorder, struct trace *trace) {
-    CLEANUP(table_release) struct table bytes = ARRAY_OF(char);
-    int r = 0;
-
-    trace->sequence = recording_writer_extent(recorder->writer)->frames + 1;
-    if (record_edit_changes(&recorder->edit)) {
-        r = record_edit_trace(&recorder->edit, trace, recorder->edited_trace);
-        trace = recorder->edited_trace;
-    }
-    if (r >= 0)
-        r = trace_encode(trace, &bytes);
-    return check_write(recorder, r < 0 ? r : recording_write_records(recorder->writer, &bytes));
-}
-
 static int on_record(const struct record *record, void *context) {
     struct recorder *recorder = context;
 
     /* What an unknown record holds can be neither filtered nor anonymized. */
-    int r = record->type == RECORD_TRACE ? trace_decode(record, recorder->trace) : -EBADMSG;
-    if (r == -EBADMSG) {
+    if (record->type != RECORD_TRACE) {
         recorder->left_out++;
         return 0;
     }
-    return r < 0 ? log_errno(r, "cannot read a trace") : write_trace(recorder, recorder->trace);
+    int r = recorder->writer ? 0 : start_file(recorder);
+    return r < 0 ? r : check_write(recorder, record_trace_take(recorder->tracing, record, recorder->writer));
+}
+
+static int on_piece(const struct frame *frame, const struct filter *filter, void *context) {
+    struct recorder *recorder = context;
+
+    (void)frame;
+    (void)filter;
+    if (!recorder->writer)
+        return log_error(ERROR_USAGE, "%s was recorded without --trace, and a copy cannot add one",
+                         recorder->options->source.replay);
+    return check_write(recorder, record_trace_end_interval(recorder->tracing, recorder->writer));
 }
 
 static int gather_ending(const struct options *options, const struct span_outcome *outcome,
@@ -224,6 +231,8 @@ static int finish(struct recorder *recorder, const struct span_outcome *outcome)
     }
     if (r >= 0) {
         r = gather_ending(recorder->options, outcome, &entries);
+        if (r >= 0)
+            r = record_trace_set_entries(recorder->tracing, &entries);
         r = check_write(recorder, r < 0 ? r : recording_finish(recorder->writer, &entries));
     }
     if (r >= 0)
@@ -232,15 +241,14 @@ static int finish(struct recorder *recorder, const struct span_outcome *outcome)
         log_notice("%" PRIu64 " records of an unknown kind were left out", recorder->left_out);
     log_notice("%s %s %s", recorder->file.label, r < 0 ? "ends early, and keeps" : "holds",
                describe_progress(recorder, &progress));
+    record_trace_log_outcome(recorder->tracing);
     return r;
 }
 
 static int allocate(struct recorder *recorder) {
     int r = frame_new(&recorder->edited);
     if (r >= 0)
-        r = trace_new(&recorder->trace);
-    if (r >= 0)
-        r = trace_new(&recorder->edited_trace);
+        r = record_trace_new(recorder->options, &recorder->edit, &recorder->tracing);
     if (r >= 0 && recorder->options->record.anonymize)
         r = anonymizer_new(&recorder->edit.anonymizer);
     return r < 0 ? log_errno(r, "cannot start recording") : 0;
@@ -274,6 +282,7 @@ int record_run(const struct options *options) {
         .on_epoch = on_epoch,
         .on_frame = on_frame,
         .context = &recorder,
+        .on_piece = on_piece,
         .on_start = on_start,
         .on_record = on_record,
         .outcome = &outcome,

@@ -71,6 +71,9 @@ static int edit_wakeup(struct record_edit *edit, const struct trace *from, struc
     struct owner woken = owner_of(&from->names, trace_thread(from, row.thread), row.cgroup);
     struct owner waker = owner_of(&from->names, trace_thread(from, row.waker), row.waker_cgroup);
 
+    /* Among the rest, a wakeup could not be matched with the slice that it led to. */
+    if (!is_selected(&edit->filter, row.cpu, &woken))
+        return 0;
     int r = edit_pair(edit, row.cpu, &woken, &waker);
     if (r >= 0)
         r = owner_add(&woken, &into->names, &into->threads, &row.thread, &row.cgroup);

@@ -13,7 +13,7 @@ struct record_edit {
 bool record_edit_changes(const struct record_edit *edit);
 /*
  * Both replace what `into` holds. Tasks outside the filter become one, NOT_RECORDED, except where they are
- * the culprit or the waker of one inside.
+ * the culprit or the waker of one inside. Their own wakeups are left out.
  */
 int record_edit_frame(struct record_edit *edit, const struct frame *from, struct frame *into);
 int record_edit_trace(struct record_edit *edit, const struct trace *from, struct trace *into);

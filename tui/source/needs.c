@@ -26,6 +26,8 @@ static int check_options(const struct epoch *epoch, const struct options *option
     for (uint64_t id = 1; id < names_count(implied); id++)
         if (metric_find(epoch, names_get(implied, id), &metric, lack) < 0)
             return reason_set(lack, -ENOENT, "the running daemon does not count %s", names_get(implied, id));
+    if (options->record.trace)
+        return reason_set(lack, -ENOENT, "the running daemon does not trace");
     if (options->source.undisturbed)
         return reason_set(lack, -ENOENT, "--undisturbed does not change the running daemon");
     return check_interval(epoch, options->interval_ns, lack);

@@ -53,7 +53,7 @@ static int spawn_with_options(const char *program, const struct options *options
     const struct names *implied = &options->source.implied_events;
     const struct table *files = &options->definitions.config->paths;
     AUTO_FREE const char **argv =
-        calloc(2 * (options->source.events.count + names_count(implied) + files->count) + 8, sizeof(*argv));
+        calloc(2 * (options->source.events.count + names_count(implied) + files->count) + 9, sizeof(*argv));
     char interval[32];
     size_t count = 0;
 
@@ -67,6 +67,8 @@ static int spawn_with_options(const char *program, const struct options *options
         argv[count++] = "--interval";
         argv[count++] = interval;
     }
+    if (options->record.trace)
+        argv[count++] = "--trace";
     if (options->source.undisturbed) {
         argv[count++] = "--undisturbed";
         argv[count++] = options->source.undisturbed;
