@@ -225,6 +225,13 @@ def test_csv_has_one_header_and_empty_cells_for_missing_values(start):
     assert lines and all(float(line[3]) >= 0 and line[4] == "" for line in lines)
 
 
+@pytest.mark.parametrize("name", ["start", "PU"])
+def test_csv_refuses_a_second_column_of_one_name(start, name):
+    out, said = finish(start("stat", *BRIEFLY, "--by", "pu", "-m", f"{name}=busy", "--format", "csv"), 2)
+
+    assert out == "" and f"already has a column '{name}'" in said
+
+
 HOSTILE_NAME = os.fsdecode(b'=a,"b\n\x1b[2J\xff')
 
 

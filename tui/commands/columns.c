@@ -103,6 +103,16 @@ static int add_defaults(struct table *columns, const struct options *options, st
     return r;
 }
 
+/* A reader that goes by CSV's header would take one column for the other. */
+static bool is_taken_in_csv(const char *name, const struct options *options) {
+    struct grouping grouping = columns_grouping(options);
+
+    for (size_t i = 0; i < grouping.count; i++)
+        if (strcasecmp(name, dimension_name(grouping.dimensions[i])) == 0)
+            return true;
+    return strcasecmp(name, "start") == 0;
+}
+
 int columns_choose(struct table *columns, const struct options *options, struct evaluator *evaluator) {
     int r = options->metrics.count ? 0 : add_defaults(columns, options, evaluator);
 
@@ -112,6 +122,9 @@ int columns_choose(struct table *columns, const struct options *options, struct 
     if (r < 0)
         return r;
     TABLE_FOREACH(struct column, column, columns) {
+        if (options->output.format == FORMAT_CSV && is_taken_in_csv(column->name, options))
+            return log_error(ERROR_USAGE, "CSV already has a column '%s'; give the metric another name",
+                             column->name);
         if (column->asked_for && column->measure.metric.missing)
             log_notice("%s is unsupported: %s", column->name, column->measure.metric.missing);
         if (column->asked_for && column->measure.mismatch)
