@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "lib/base/text.h"
 
@@ -14,6 +15,31 @@ struct safe_text {
     size_t count;
     int width;
 };
+
+struct rect rect_take_top(struct rect *area, int height) {
+    struct rect top = *area;
+
+    top.height = MAX(0, MIN(height, area->height));
+    area->y += top.height;
+    area->height -= top.height;
+    return top;
+}
+
+struct rect rect_take_bottom(struct rect *area, int height) {
+    struct rect bottom = *area;
+
+    *area = rect_take_top(&bottom, area->height - height);
+    return bottom;
+}
+
+struct rect rect_take_left(struct rect *area, int width) {
+    struct rect left = *area;
+
+    left.width = MAX(0, MIN(width, area->width));
+    area->x += left.width;
+    area->width -= left.width;
+    return left;
+}
 
 struct canvas canvas_empty(bool unicode) {
     return (struct canvas){ .unicode = unicode, .cells = ARRAY_OF(struct cell) };

@@ -29,6 +29,15 @@ struct rect {
     int x, y, width, height;
 };
 
+static inline bool rect_holds(struct rect rect, int x, int y) {
+    return x >= rect.x && x < rect.x + rect.width && y >= rect.y && y < rect.y + rect.height;
+}
+
+/* These cut up to that much off an edge of `area`, and return it. */
+struct rect rect_take_top(struct rect *area, int height);
+struct rect rect_take_bottom(struct rect *area, int height);
+struct rect rect_take_left(struct rect *area, int width);
+
 /* The second cell of a wide character. */
 #define CELL_COVERED ((wchar_t)1)
 

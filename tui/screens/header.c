@@ -3,12 +3,13 @@
 #include <inttypes.h>
 
 #include "lib/base/time.h"
-#include "tui/screens/cpu_text.h"
+#include "tui/screens/filters.h"
 
 enum {
     CLOCK_WIDTH = 9,
     CLOCK_NEEDS_WIDTH = 70,
-    FILTER_CPUS_WIDTH = 40,
+    TIME_NEEDS_WIDTH = 60,
+    TIME_WORDS_WIDTH = 12,
 };
 
 static const struct {
@@ -36,18 +37,34 @@ static uint64_t warning_count(const struct model *model, size_t health) {
 
 void header_notes(const struct screen *screen, struct notes *ret) {
     const struct model *model = &screen->model;
+    const struct probe *ipc = model_probe(model, "ipc");
 
     ret->count = 0;
     if (*screen->lost.text)
         reason_set(&ret->lines[ret->count++], 0, "No new data: %s", screen->lost.text);
     if (*model->epoch->notice)
         reason_set(&ret->lines[ret->count++], 0, "%s", model->epoch->notice);
-    else if (model_ipc_missing(model))
-        reason_set(&ret->lines[ret->count++], 0, "No IPC: %s", model_ipc_missing(model));
+    else if (ipc && ipc->metric.missing)
+        reason_set(&ret->lines[ret->count++], 0, "No IPC: %s", ipc->metric.missing);
     for (size_t i = 0; i < HEALTH_COUNT; i++)
         if (warning_count(model, i))
             reason_set(&ret->lines[ret->count++], 0, "%" PRIu64 " %s: %s", warning_count(model, i),
                        health_warnings[i].brief, health_warnings[i].meaning);
+}
+
+void header_warning(const struct model *model, struct reason *ret) {
+    size_t first = HEALTH_COUNT;
+    unsigned count = 0;
+
+    for (size_t i = HEALTH_COUNT; i-- > 0;)
+        if (warning_count(model, i)) {
+            first = i;
+            count++;
+        }
+    ret->text[0] = '\0';
+    if (count > 0)
+        reason_set(ret, 0, " ! %" PRIu64 " %s%s (see ?)", warning_count(model, first), health_warnings[first].brief,
+                   count > 1 ? " and more" : "");
 }
 
 static void put_badge(struct pen *pen, bool applies, const char *text) {
@@ -57,9 +74,9 @@ static void put_badge(struct pen *pen, bool applies, const char *text) {
     pen_skip(pen, 1);
 }
 
-/* When the shown interval ended: it stands still while paused, and once the daemon is lost. */
-static void put_clock(struct pen *pen, const struct frame *frame) {
-    time_t end = (time_t)((frame->wall_start_ns + frame->end_ns - frame->start_ns) / NS_PER_S);
+/* When the shown step ended: it stands still while paused, and once the daemon is lost. */
+static void put_clock(struct pen *pen, uint64_t wall_ns) {
+    time_t end = (time_t)(wall_ns / NS_PER_S);
     struct tm local;
     char text[CLOCK_WIDTH];
 
@@ -67,79 +84,82 @@ static void put_clock(struct pen *pen, const struct frame *frame) {
         pen_right(pen, STYLE_PLAIN, text);
 }
 
+static void put_if_room(struct pen *pen, const char *name, const char *value) {
+    if (canvas_text_width(pen->canvas, name) + canvas_text_width(pen->canvas, value) + 3 <= pen_room(pen))
+        pen_format(pen, STYLE_FAINT, "  %s %s", name, value);
+}
+
 static void paint_identity(struct pen line, const struct screen *screen) {
     const struct model *model = &screen->model;
     const struct epoch *epoch = model->epoch;
+    struct timeline_position position = timeline_position(screen->timeline);
+    uint64_t wall_ns = timeline_moment(screen->timeline)->wall_end_ns;
     size_t online = model->places.leaves.count - model->places.offline_count;
-    struct pen pen =
-        pen_take(&line, pen_room(&line) - (pen_room(&line) >= CLOCK_NEEDS_WIDTH ? CLOCK_WIDTH : 0));
+    struct pen pen = pen_take(&line, pen_room(&line) - (pen_room(&line) >= CLOCK_NEEDS_WIDTH ? CLOCK_WIDTH : 0));
 
     /* These come first, so that no narrow terminal hides them. */
     put_badge(&pen, epoch->collector == COLLECTOR_SIMULATED, "SIMULATED");
-    put_badge(&pen, screen->replaying, "REPLAY");
-    put_badge(&pen, *screen->lost.text, screen->replaying ? "END" : "DAEMON LOST");
-    put_badge(&pen, screen->paused, "PAUSED");
-    pen_text(&pen, STYLE_STRONG, "topotop  ");
-    pen_format(&pen, STYLE_PLAIN, "%s  %zu CPU%s", epoch->host, online, online == 1 ? "" : "s");
+    put_badge(&pen, position.replay, "REPLAY");
+    put_badge(&pen, *screen->lost.text && !position.replay, "DAEMON LOST");
+    put_badge(&pen, position.paused, "PAUSED");
+    pen_text(&pen, STYLE_ACCENT, "topotop  ");
+    pen_text(&pen, STYLE_STRONG, epoch->host);
+    pen_format(&pen, STYLE_PLAIN, "  %zu CPU%s", online, online == 1 ? "" : "s");
     if (model->places.offline_count)
         pen_format(&pen, STYLE_PLAIN, " + %u offline", model->places.offline_count);
-    pen_format(&pen, STYLE_PLAIN, "  collector %s  every %gs", collector_name(epoch->collector),
-               ns_to_seconds(screen_interval_ns(screen)));
-    if (model->frame && pen_room(&line) > 0)
-        put_clock(&line, model->frame);
+    put_if_room(&pen, "collector", collector_name(epoch->collector));
+    if (wall_ns && pen_room(&line) > 0)
+        put_clock(&line, wall_ns);
 }
 
-static void put_names(struct pen *pen, const char *kind, const struct names *names) {
-    for (uint64_t id = 1; id < names_count(names); id++)
-        pen_format(pen, STYLE_STRONG, " %s %s", id == 1 ? kind : "or", names_get(names, id));
+/* "250ms", "45s", "2m30s" or "3h05m". Returns `out`. */
+static char *brief_duration(uint64_t ns, char out[VALUE_TEXT_SIZE]) {
+    uint64_t seconds = (ns + NS_PER_S / 2) / NS_PER_S;
+
+    if (seconds >= 3600)
+        snprintf(out, VALUE_TEXT_SIZE, "%" PRIu64 "h%02" PRIu64 "m", seconds / 3600, seconds / 60 % 60);
+    else if (seconds >= 60)
+        snprintf(out, VALUE_TEXT_SIZE, "%" PRIu64 "m%02" PRIu64 "s", seconds / 60, seconds % 60);
+    else if (ns >= NS_PER_S)
+        snprintf(out, VALUE_TEXT_SIZE, "%.2gs", seconds < 10 ? ns_to_seconds(ns) : (double)seconds);
+    else
+        snprintf(out, VALUE_TEXT_SIZE, "%" PRIu64 "ms", (uint64_t)(ns / NS_PER_MS));
+    return out;
 }
 
-static void put_filter(struct pen *pen, const struct filter *filter) {
-    char text[CPU_TEXT_SIZE];
+/* The bar is all the time that there is, and its knob the step that is shown. */
+static void paint_time_bar(struct pen pen, struct screen *screen) {
+    struct timeline_position position = timeline_position(screen->timeline);
+    bool is_newest = position.step + 1 >= position.steps;
+    char text[VALUE_TEXT_SIZE];
 
-    pen_text(pen, STYLE_FAINT, "Filter:");
-    if (!filter_selects_tasks(filter) && !filter->has_cpus)
-        pen_text(pen, STYLE_FAINT, " none");
-    put_names(pen, "cgroup", &filter->cgroups);
-    put_names(pen, "unit", &filter->units);
-    TABLE_FOREACH(const uint64_t, pid, &filter->pids) {
-        pen_format(pen, STYLE_STRONG, " %s %" PRIu64, pid == table_first(&filter->pids) ? "pid" : "or", *pid);
-    }
-    TABLE_FOREACH(const uint64_t, uid, &filter->uids) {
-        pen_format(pen, STYLE_STRONG, " %s %s", uid == table_first(&filter->uids) ? "user" : "or",
-                   user_name(*uid));
-    }
-    if (filter->has_cpus)
-        pen_format(pen, STYLE_STRONG, " cpu %s", cpu_text(&filter->cpus, FILTER_CPUS_WIDTH, text));
+    pen_format(&pen, STYLE_PLAIN, " every %s ", brief_duration(position.step_ns, text));
+    struct pen bar = pen_take(&pen, pen_room(&pen) - TIME_WORDS_WIDTH);
+    screen->targets.time_bar = (struct rect){ bar.x, bar.y, pen_room(&bar), 1 };
+    double share = is_newest ? 1 : (double)position.step / (double)(position.steps - 1);
+    struct pen before = pen_take(&bar, (int)(share * (pen_room(&bar) - 1)));
+    pen_fill(&before, STYLE_ACCENT, L'━', '=');
+    pen_symbol(&bar, STYLE_ACCENT, L'●', 'O');
+    pen_fill(&bar, STYLE_FAINT, L'─', '-');
+    if (!is_newest)
+        pen_format(&pen, STYLE_STRONG, " %s %s", brief_duration(position.behind_ns, text), position.replay ? "left" : "ago");
+    else
+        pen_text(&pen, STYLE_STRONG, position.replay ? " the end" : position.paused || *screen->lost.text ? " newest" : " live");
 }
 
-/* The first warning is named; the help has them all. */
-static void paint_filter_and_health(struct pen line, const struct model *model) {
-    size_t first = HEALTH_COUNT;
-    unsigned count = 0;
-    char warning[128] = "";
+static void paint_filter_and_time(struct pen line, struct screen *screen) {
+    int width = pen_room(&line);
+    struct pen pen = pen_take(&line, width < TIME_NEEDS_WIDTH ? width : width / 2);
+    struct reason words;
 
-    for (size_t i = HEALTH_COUNT; i-- > 0;)
-        if (warning_count(model, i)) {
-            first = i;
-            count++;
-        }
-    int length = count == 0 ? 0
-                            : snprintf(warning, sizeof warning, " ! %" PRIu64 " %s%s (see ?)",
-                                       warning_count(model, first), health_warnings[first].brief,
-                                       count > 1 ? " and more" : "");
-    struct pen filter = pen_take(&line, pen_room(&line) - length);
-    put_filter(&filter, &model->filter);
-    pen_text(&line, STYLE_WARNING, warning);
+    filter_describe(&screen->filter, &words);
+    pen_text(&pen, STYLE_FAINT, *words.text ? "Filter: " : "Filter: none");
+    pen_tail(&pen, STYLE_WARNING, words.text);
+    if (pen_room(&line) > 0)
+        paint_time_bar(line, screen);
 }
 
-void header_paint(struct canvas *canvas, struct rect area, const struct screen *screen) {
-    struct pen pen = pen_at(canvas, area, 2);
-    struct notes notes;
-
+void header_paint(struct canvas *canvas, struct rect area, struct screen *screen) {
     paint_identity(pen_at(canvas, area, 0), screen);
-    paint_filter_and_health(pen_at(canvas, area, 1), &screen->model);
-    header_notes(screen, &notes);
-    if (notes.count > 0)
-        pen_text(&pen, STYLE_WARNING, notes.lines[0].text);
+    paint_filter_and_time(pen_at(canvas, area, 1), screen);
 }

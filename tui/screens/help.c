@@ -1,11 +1,19 @@
 #include "tui/screens/help.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "tui/screens/header.h"
 
 enum {
-    TERM_WIDTH = 11
+    TERM_WIDTH = 11,
+    COLUMN_WIDTH = 40,
+    COLUMNS_MAX = 3,
+};
+
+static const char *const section_names[SECTION_COUNT] = {
+    [SECTION_VIEWS] = "Views",   [SECTION_MOVES] = "Selecting", [SECTION_METRICS] = "Metrics",
+    [SECTION_TABLES] = "Tables", [SECTION_FILTERS] = "Filters", [SECTION_TIME] = "Time",
 };
 
 static const struct {
@@ -13,85 +21,76 @@ static const struct {
     const char *meaning;
 } glossary[] = {
     { "RUN, WAIT", "Time on a CPU, and time ready but kept off one; 100% is one CPU" },
-    { "MAX WAIT", "The longest single wait.  IPC: instructions per cycle" },
+    { "-", "Not measured, and never zero. Select it to read why" },
     { "~  *  ?", "After a number: estimated, scaled up from part of the time, stale" },
-    { "-  x  off", "Not measured, or outside the filter; an offline CPU" },
+    { "x  off", "An offline CPU" },
     { "(P) (E)", "Performance and efficiency cores; of more kinds, (k0) is the slowest" },
+    { "Memory", "The share of each NUMA node that is in use, cached files aside" },
+    { "Mouse", "Click a place, row, tab, key or the time bar; click again to zoom in" },
 };
 
 static void put_entry(struct pen pen, const char *term, const char *meaning) {
     struct pen field = pen_take(&pen, TERM_WIDTH);
-    pen_text(&field, STYLE_STRONG, term);
+    pen_format(&field, STYLE_ACCENT, " %s", term);
     pen_text(&pen, STYLE_PLAIN, meaning);
 }
 
-/* Breaks at spaces, and returns the next free line. */
+/* These take the first line, which may lie above the area, and return the next free one. */
+
 static int paint_paragraph(struct canvas *canvas, struct rect area, int line, char *text) {
-    struct pen pen = pen_at(canvas, area, line);
     char *rest = NULL;
+    int column = 0;
 
     for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        if (pen.x > area.x && canvas_text_width(canvas, word) > pen_room(&pen))
-            pen = pen_at(canvas, area, ++line);
+        int width = canvas_text_width(canvas, word);
+        if (column > 0 && column + width > area.width) {
+            column = 0;
+            line++;
+        }
+        struct pen pen = pen_at(canvas, area, line);
+        pen_skip(&pen, column);
         pen_text(&pen, STYLE_WARNING, word);
-        pen_skip(&pen, 1);
+        column += width + 1;
     }
     return line + 1;
 }
 
-static const enum action offered[] = { ACTION_QUIT,          ACTION_HELP,           ACTION_NEXT_METRIC,
-                                       ACTION_FILTER_CGROUP, ACTION_FILTER_PROCESS, ACTION_CLEAR_FILTER,
-                                       ACTION_PAUSE };
+static int paint_section(struct canvas *canvas, struct rect area, int line, enum section section) {
+    struct pen pen = pen_at(canvas, area, line++);
 
-void help_paint(struct canvas *canvas, struct rect area, const struct screen *screen) {
+    pen_text(&pen, STYLE_STRONG, section_names[section]);
+    for (size_t i = 0; i < binding_count; i++)
+        if (bindings[i].section == section)
+            put_entry(pen_at(canvas, area, line++), bindings[i].key_name, bindings[i].help);
+    return line;
+}
+
+static int paint_page(struct canvas *canvas, struct rect area, int line, const struct screen *screen) {
+    int columns = MAX(1, MIN(area.width / COLUMN_WIDTH, COLUMNS_MAX));
+    struct rect rest = area;
     struct notes notes;
-    int line = 0;
 
-    for (size_t i = 0; i < ARRAY_SIZE(offered); i++)
-        put_entry(pen_at(canvas, area, line++), binding_of(offered[i])->key_name,
-                  binding_of(offered[i])->help);
-    line++;
-    for (size_t i = 0; i < ARRAY_SIZE(glossary); i++)
-        put_entry(pen_at(canvas, area, line++), glossary[i].term, glossary[i].meaning);
-    line++;
     header_notes(screen, &notes);
     for (size_t i = 0; i < notes.count; i++)
         line = paint_paragraph(canvas, area, line, notes.lines[i].text);
+    int top = line;
+    for (int column = 0, section = 0; column < columns; column++) {
+        struct rect part = rect_take_left(&rest, column + 1 < columns ? MIN(area.width / columns, COLUMN_WIDTH + 4) : rest.width);
+        for (int next = top; section < SECTION_COUNT * (column + 1) / columns; section++) {
+            next = paint_section(canvas, part, next, (enum section)section);
+            line = MAX(line, next);
+        }
+    }
+    struct pen pen = pen_at(canvas, area, line++);
+    pen_text(&pen, STYLE_STRONG, "Signs");
+    for (size_t i = 0; i < ARRAY_SIZE(glossary); i++)
+        put_entry(pen_at(canvas, area, line++), glossary[i].term, glossary[i].meaning);
+    return line;
 }
 
-static void paint_prompt(struct pen pen, const struct prompt *prompt) {
-    const char *hint = prompt->complaint ? prompt->complaint : "Enter applies, Esc cancels";
+void help_paint(struct canvas *canvas, struct rect area, struct screen *screen) {
+    int height = paint_page(canvas, (struct rect){ .width = area.width }, 0, screen);
 
-    pen_text(&pen, STYLE_HEADING,
-             prompt->action == ACTION_FILTER_CGROUP ? " Cgroup path or glob: " : " PID: ");
-    pen_skip(&pen, 1);
-    int needed = canvas_text_width(pen.canvas, prompt->text);
-    int hint_width = (int)strlen(hint) + 1;
-    bool has_hint = prompt->complaint || needed + hint_width < pen_room(&pen);
-    struct pen entry = pen_take(&pen, pen_room(&pen) - (has_hint ? hint_width : 0));
-    struct pen typed = pen_take(&entry, needed < pen_room(&entry) ? needed : pen_room(&entry) - 1);
-
-    pen_tail(&typed, STYLE_STRONG, prompt->text);
-    pen_symbol(&entry, STYLE_STRONG, L'_', '_');
-    if (has_hint)
-        pen_right(&pen, prompt->complaint ? STYLE_WARNING : STYLE_FAINT, hint);
-}
-
-void help_paint_key_bar(struct pen pen, const struct screen *screen) {
-    if (screen->helping) {
-        pen_text(&pen, STYLE_HEADING, " Any key closes this help ");
-        return;
-    }
-    if (screen->prompt.action != ACTION_NONE) {
-        paint_prompt(pen, &screen->prompt);
-        return;
-    }
-    for (size_t i = 0; i < ARRAY_SIZE(offered); i++) {
-        const struct binding *binding = binding_of(offered[i]);
-        if ((int)(strlen(binding->key_name) + strlen(binding->label)) + 2 > pen_room(&pen))
-            break;
-        pen_format(&pen, STYLE_HEADING, " %s ", binding->key_name);
-        pen_text(&pen, STYLE_PLAIN, binding->label);
-        pen_skip(&pen, 1);
-    }
+    screen->help_scroll = MAX(0, MIN(screen->help_scroll, height - area.height));
+    paint_page(canvas, area, -screen->help_scroll, screen);
 }

@@ -7,7 +7,7 @@
 const struct binding bindings[] = {
     { SECTION_VIEWS, ACTION_VIEW, { '1', '9' }, "1-9", "view", "Show that view" },
     { SECTION_VIEWS, ACTION_NEXT_VIEW, { 'v' }, "v", "view", "Show the next view" },
-    { SECTION_VIEWS, ACTION_ENLARGE, { 'z' }, "z", "enlarge", "Enlarge the view, or undo that" },
+    { SECTION_VIEWS, ACTION_ENLARGE, { 'z' }, "z", "enlarge", "Enlarge the view, or the map" },
     { SECTION_VIEWS, ACTION_REDRAW, { INPUT_CONTROL_L }, "Ctrl-L", "redraw", "Draw the screen afresh" },
     { SECTION_VIEWS, ACTION_HELP, { '?' }, "?", "help", "Show this help" },
     { SECTION_VIEWS, ACTION_QUIT, { 'q' }, "q", "quit", "Quit" },
@@ -15,13 +15,13 @@ const struct binding bindings[] = {
     { SECTION_MOVES, ACTION_DOWN, { INPUT_DOWN, 'j' }, "Down j", "down", "Select below" },
     { SECTION_MOVES, ACTION_LEFT, { INPUT_LEFT, 'h' }, "Left h", "left", "Select to the left" },
     { SECTION_MOVES, ACTION_RIGHT, { INPUT_RIGHT, 'l' }, "Right l", "right", "Select to the right" },
-    { SECTION_MOVES, ACTION_PAGE_UP, { INPUT_PAGE_UP }, "PgUp", "page up", "Page up; the enclosing box" },
+    { SECTION_MOVES, ACTION_PAGE_UP, { INPUT_PAGE_UP }, "PgUp", "page up", "Page up; the box around it" },
     { SECTION_MOVES,
       ACTION_PAGE_DOWN,
       { INPUT_PAGE_DOWN },
       "PgDn",
       "page down",
-      "Page down; the first box inside" },
+      "Page down; the box inside it" },
     { SECTION_MOVES, ACTION_FIRST, { INPUT_HOME, 'g' }, "Home g", "first", "Select the first" },
     { SECTION_MOVES, ACTION_LAST, { INPUT_END, 'G' }, "End G", "last", "Select the last" },
     { SECTION_MOVES, ACTION_OPEN, { INPUT_ENTER }, "Enter", "zoom", "Zoom in; open the row" },
@@ -56,7 +56,7 @@ const struct binding bindings[] = {
     { SECTION_TIME, ACTION_LONGER_STEPS, { '-' }, "-", "longer", "Zoom out: longer steps" },
     { SECTION_TIME, ACTION_SHORTER_STEPS, { '+', '=' }, "+ =", "shorter", "Zoom in: shorter steps" },
     { SECTION_TIME, ACTION_NEWEST, { 'n' }, "n", "newest", "Go to the newest data" },
-    { SECTION_TIME, ACTION_SAVE, { 'w' }, "w", "save", "Save the past as a recording" },
+    { SECTION_TIME, ACTION_SAVE, { 'w' }, "w", "save", "Save the past to a recording" },
 };
 const size_t binding_count = ARRAY_SIZE(bindings);
 

@@ -19,6 +19,7 @@ enum {
 struct attempt {
     struct layout *layout;
     const struct places *places;
+    const struct place *root;
     int width, height;
     int line_title_width;
     int error;
@@ -119,19 +120,19 @@ static bool try_boxes(struct attempt *attempt, enum tile_kind leaf) {
     const struct places *places = attempt->places;
     int title_width = 0;
 
-    for (unsigned i = 0; i < places->leaves.count; i++)
-        title_width = MAX(title_width, shortest_title(attempt, places_leaf(places, i)));
+    for (unsigned i = 0; i < attempt->root->leaf_count; i++)
+        title_width = MAX(title_width, shortest_title(attempt, places_leaf(places, attempt->root->first_leaf + i)));
     attempt->line_title_width = title_width;
     int line_width = title_width + LINE_BAR_MIN + VALUE_WIDTH + 3;
     struct boxes boxes = { attempt, leaf, leaf == TILE_CARD ? MAX(CARD_WIDTH_MIN, line_width) : line_width };
-    if ((long)places->leaves.count > (long)(attempt->width / boxes.leaf_width) * attempt->height)
+    if ((long)attempt->root->leaf_count > (long)(attempt->width / boxes.leaf_width) * attempt->height)
         return false;
 
     int columns = 0;
-    int height = box_height(&boxes, places_root(places), attempt->width, &columns);
+    int height = box_height(&boxes, attempt->root, attempt->width, &columns);
     if (height > attempt->height)
         return false;
-    place_box(&boxes, places_root(places), (struct rect){ 0, 0, attempt->width, height });
+    place_box(&boxes, attempt->root, (struct rect){ 0, 0, attempt->width, height });
     return true;
 }
 
@@ -147,15 +148,15 @@ struct rows {
 
 /* The first row at or after `place`, or NULL. */
 static const struct place *next_row(const struct rows *rows, const struct place *place) {
-    const struct place *root = places_root(rows->attempt->places);
+    const struct place *root = rows->attempt->root;
 
-    while (place < root + root->size && !place->ends_row && place->depth < rows->depth)
+    while (place < root + root->size && !place->ends_row && !place->is_core && place->depth < rows->depth)
         place++;
     return place < root + root->size ? place : NULL;
 }
 
 #define ROW_FOREACH(row, rows)                                                                               \
-    for (const struct place *(row) = next_row(rows, places_root((rows)->attempt->places)); (row);            \
+    for (const struct place *(row) = next_row(rows, (rows)->attempt->root); (row);            \
          (row) = next_row(rows, (row) + (row)->size))
 
 static int cell_width(const struct rows *rows) {
@@ -235,18 +236,19 @@ static bool try_columns(struct rows rows, int title_width) {
 
 static bool try_rows(struct attempt *attempt) {
     struct rows rows = { .attempt = attempt, .depth = UINT_MAX };
-    unsigned deepest = 0;
+    unsigned top = attempt->root->depth;
+    unsigned deepest = top;
 
-    if ((long)attempt->places->leaves.count > (long)attempt->width * attempt->height)
+    if ((long)attempt->root->leaf_count > (long)attempt->width * attempt->height)
         return false;
     ROW_FOREACH(row, &rows) {
         deepest = MAX(deepest, row->depth);
     }
-    for (unsigned up = 0; up <= deepest; up++) {
+    for (unsigned up = 0; up <= deepest - top; up++) {
         rows.depth = deepest - up;
         /* Values are not worth losing the caches for, and one row of bare cells needs no label. */
         enum tile_kind richest = up == 0 ? TILE_VALUED_CELL : TILE_NUMBERED_CELL;
-        enum tile_kind barest = rows.depth > 0 || deepest == 0 ? TILE_CELL : TILE_NUMBERED_CELL;
+        enum tile_kind barest = rows.depth > top || deepest == top ? TILE_CELL : TILE_NUMBERED_CELL;
         for (rows.cell = richest; rows.cell <= barest; rows.cell++)
             if (try_columns(rows, LABEL_WIDTH_WIDE) || try_columns(rows, 0))
                 return true;
@@ -257,7 +259,7 @@ static bool try_rows(struct attempt *attempt) {
 /* Bare cells */
 
 static void place_cells(struct attempt *attempt) {
-    unsigned leaves = (unsigned)attempt->places->leaves.count;
+    unsigned leaves = attempt->root->leaf_count;
     unsigned width = (unsigned)attempt->width;
     unsigned height = (unsigned)attempt->height;
     unsigned share = 1;
@@ -269,17 +271,17 @@ static void place_cells(struct attempt *attempt) {
     if (cells <= width / CELL_LINE_STEP * CELL_LINE_STEP * height)
         width -= width % CELL_LINE_STEP;
     for (unsigned i = 0; i < cells; i++)
-        add_tile(attempt, TILE_CELL, places_leaf(attempt->places, i * share),
+        add_tile(attempt, TILE_CELL, places_leaf(attempt->places, attempt->root->first_leaf + i * share),
                  (struct rect){ (int)(i % width), (int)(i / width), 1, 1 }, MIN(share, leaves - i * share));
     attempt->layout->cpus_per_cell = share;
     attempt->layout->density = share > 1 ? DENSITY_AGGREGATES : DENSITY_CELLS;
 }
 
-int layout_fit(struct layout *layout, const struct places *places, int width, int height) {
-    struct attempt attempt = { .layout = layout, .places = places, .width = width, .height = height };
+int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width, int height) {
+    struct attempt attempt = { .layout = layout, .places = places, .root = root, .width = width, .height = height };
 
     table_truncate(&layout->tiles, 0);
-    *layout = (struct layout){ .density = DENSITY_AGGREGATES, .cpus_per_cell = 1, .tiles = layout->tiles };
+    *layout = (struct layout){ .root = root, .density = DENSITY_AGGREGATES, .cpus_per_cell = 1, .tiles = layout->tiles };
     if (width < 1 || height < 1)
         return 0;
     if (try_boxes(&attempt, TILE_CARD) || try_boxes(&attempt, TILE_LINE))

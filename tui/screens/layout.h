@@ -3,9 +3,9 @@
 
 #include "tui/screens/canvas.h"
 #include "tui/screens/places.h"
+#include "tui/screens/scale.h"
 
 enum {
-    VALUE_WIDTH = 7,               /* with the mark of an inexact value */
     GAUGE_WIDTH = VALUE_WIDTH + 2, /* a value, its glyph and a space */
 };
 
@@ -36,6 +36,7 @@ struct tile {
 };
 
 struct layout {
+    const struct place *root;
     enum density density;
     unsigned cpus_per_cell;
     int height;         /* of the part of the room that is used */
@@ -45,5 +46,5 @@ struct layout {
 struct layout layout_empty(void);
 void layout_release(struct layout *layout);
 
-/* The most detailed layout that fits. Every CPU is in exactly one tile, unless there is no room at all. */
-int layout_fit(struct layout *layout, const struct places *places, int width, int height);
+/* The most detailed layout that fits. Each CPU of `root` is in exactly one tile, unless there is no room at all. */
+int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width, int height);

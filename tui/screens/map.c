@@ -1,8 +1,20 @@
 #include "tui/screens/map.h"
 
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    NAMED_BAR_MIN = 6, /* the top thread's name leaves a line's bar this much */
+    NAME_WIDTH_MIN = 8,
+    NAME_WIDTH_MAX = 16,
+};
+
 struct painter {
     struct canvas *canvas;
     const struct model *model;
+    const struct place *root;
+    struct map_marks marks;
+    bool label_marks_selected; /* so its cells need not */
 };
 
 static enum style heat_style(unsigned level) {
@@ -10,18 +22,13 @@ static enum style heat_style(unsigned level) {
 }
 
 static enum style gauge_style(const struct model *model, const struct gauge *gauge) {
-    return value_present(gauge->value) ? heat_style(scale_level(&model->scale, gauge->intensity))
+    return value_present(gauge->value) ? heat_style(scale_level(&model->chosen->scale, gauge->intensity))
                                        : STYLE_FAINT;
-}
-
-/* The glyph repeats the colour, for those who see none. */
-static void put_heat(struct pen *pen, unsigned level) {
-    pen_symbol(pen, heat_style(level), L"▁▂▃▄▅▆▇█"[level], "_.:=oO#@"[level]);
 }
 
 static void put_glyph(struct pen *pen, const struct model *model, const struct gauge *gauge) {
     if (value_present(gauge->value))
-        put_heat(pen, scale_level(&model->scale, gauge->intensity));
+        scale_put_heat(pen, scale_level(&model->chosen->scale, gauge->intensity));
     else
         pen_text(pen, STYLE_FAINT, gauge->value.quality == QUALITY_OFFLINE ? "x" : "-");
 }
@@ -30,7 +37,7 @@ static void put_value(struct pen *pen, const struct model *model, const struct g
     char text[VALUE_TEXT_SIZE];
     struct pen field = pen_take(pen, VALUE_WIDTH);
     pen_right(&field, value_present(gauge->value) ? STYLE_STRONG : STYLE_FAINT,
-              scale_format(&model->scale, gauge->value, text));
+              scale_format(&model->chosen->scale, gauge->value, text));
 }
 
 /* Takes GAUGE_WIDTH. */
@@ -47,7 +54,7 @@ static void put_bar(struct pen *pen, const struct model *model, const struct gau
 
     if (value_present(gauge->value)) {
         struct pen filled =
-            pen_take(&bar, (int)(scale_fill(&model->scale, gauge->intensity) * pen_room(&bar) + 0.5));
+            pen_take(&bar, (int)(scale_fill(&model->chosen->scale, gauge->intensity) * pen_room(&bar) + 0.5));
         pen_fill(&filled, gauge_style(model, gauge), L'█', '#');
         pen_fill(&bar, STYLE_FAINT, L'·', '.');
     }
@@ -55,28 +62,54 @@ static void put_bar(struct pen *pen, const struct model *model, const struct gau
     put_value(pen, model, gauge);
 }
 
-static void put_title(struct pen *pen, const struct model *model, const struct place *place, int width) {
-    const struct gauge *gauge = model_gauge(model, place);
+static bool is_lit(const struct painter *painter, const struct place *leaf) {
+    return painter->marks.footprint && leaf->cpu >= 0 && cpulist_has(painter->marks.footprint, (uint64_t)leaf->cpu);
+}
+
+static void put_title(struct pen *pen, const struct painter *painter, const struct place *place, int width) {
+    const struct gauge *gauge = model_gauge(painter->model, place);
+    enum style style = place->offline || gauge->filtered_out ? STYLE_FAINT : STYLE_PLAIN;
     char title[PLACE_TITLE_SIZE];
 
-    place_title(&model->places, place, width, title);
-    pen_text(pen, place->offline || gauge->filtered_out ? STYLE_FAINT : STYLE_PLAIN, title);
+    place_title(&painter->model->places, place, width, title);
+    pen_text(pen, place == painter->marks.selected || is_lit(painter, place) ? STYLE_SELECTED : style, title);
+}
+
+/* The monitors that the configuration puts on this place's level, as many as fit. */
+static void put_own_monitors(struct pen *pen, const struct model *model, const struct place *place) {
+    TABLE_FOREACH(const struct probe, probe, &model->probes) {
+        if (probe == model->chosen || !probe_is_placed_on(probe, place))
+            continue;
+        struct gauge gauge = model_read(model, probe, place);
+        char text[VALUE_TEXT_SIZE];
+        scale_format(&probe->scale, gauge.value, text);
+        int width = canvas_text_width(pen->canvas, probe->metric.name) + (int)strlen(text) +
+                    canvas_text_width(pen->canvas, probe->metric.unit_label) + 3;
+        if (width > pen_room(pen))
+            continue;
+        pen_format(pen, STYLE_FAINT, " %s ", probe->metric.name);
+        pen_text(pen, STYLE_STRONG, text);
+        pen_format(pen, STYLE_FAINT, "%s%s", probe->metric.unit_label, *probe->metric.unit_label ? " " : "");
+    }
 }
 
 /* Draws all of a frame but the inside of its top line, and returns a pen for that. */
-static struct pen paint_frame(struct canvas *canvas, struct rect rect, enum style style) {
+static struct pen paint_frame(const struct painter *painter, struct rect rect, const struct place *place) {
+    enum style style = gauge_style(painter->model, model_gauge(painter->model, place));
     struct pen top = { 0 };
 
     for (int line = 0; line < rect.height; line++) {
         size_t part = line == 0 ? 0 : line < rect.height - 1 ? 1 : 2;
-        struct pen pen = pen_at(canvas, rect, line);
+        struct pen pen = pen_at(painter->canvas, rect, line);
         pen_symbol(&pen, style, L"┌│└"[part], "+|+"[part]);
         struct pen inside = pen_take(&pen, rect.width - 2);
         pen_symbol(&pen, style, L"┐│┘"[part], "+|+"[part]);
         if (part == 0)
             top = inside;
-        else if (part == 2)
-            pen_fill(&inside, style, L'─', '-');
+        if (part < 2)
+            continue;
+        put_own_monitors(&inside, painter->model, place);
+        pen_fill(&inside, style, L'─', '-');
     }
     return top;
 }
@@ -84,27 +117,25 @@ static struct pen paint_frame(struct canvas *canvas, struct rect rect, enum styl
 static void paint_box(const struct painter *painter, struct rect rect, const struct place *place) {
     const struct model *model = painter->model;
     const struct gauge *gauge = model_gauge(model, place);
-    enum style style = gauge_style(model, gauge);
-    struct pen top = paint_frame(painter->canvas, rect, style);
+    struct pen top = paint_frame(painter, rect, place);
 
     pen_skip(&top, 1);
-    put_title(&top, model, place, pen_room(&top) - GAUGE_WIDTH - 1);
+    put_title(&top, painter, place, pen_room(&top) - GAUGE_WIDTH - 1);
     pen_skip(&top, 1);
     put_gauge(&top, model, gauge);
-    pen_fill(&top, style, L'─', '-');
+    pen_fill(&top, gauge_style(model, gauge), L'─', '-');
 }
 
 static void paint_card(const struct painter *painter, struct rect rect, const struct place *place) {
     const struct model *model = painter->model;
     const struct gauge *gauge = model_gauge(model, place);
-    enum style style = gauge_style(model, gauge);
-    struct pen pen = paint_frame(painter->canvas, rect, style);
+    struct pen pen = paint_frame(painter, rect, place);
     struct rect inside = { rect.x + 2, rect.y + 1, rect.width - 4, rect.height - 2 };
 
     pen_skip(&pen, 1);
-    put_title(&pen, model, place, pen_room(&pen) - 1);
+    put_title(&pen, painter, place, pen_room(&pen) - 1);
     pen_skip(&pen, 1);
-    pen_fill(&pen, style, L'─', '-');
+    pen_fill(&pen, gauge_style(model, gauge), L'─', '-');
     pen = pen_at(painter->canvas, inside, 0);
     put_bar(&pen, model, gauge);
     pen = pen_at(painter->canvas, inside, 1);
@@ -115,12 +146,23 @@ static void paint_card(const struct painter *painter, struct rect rect, const st
 }
 
 static void paint_line(const struct painter *painter, struct rect rect, const struct tile *tile) {
+    const struct gauge *gauge = model_gauge(painter->model, tile->place);
     struct pen pen = pen_at(painter->canvas, rect, 0);
 
     pen_skip(&pen, 1);
     struct pen title = pen_take(&pen, tile->title_width + 1);
-    put_title(&title, painter->model, tile->place, tile->title_width);
-    put_bar(&pen, painter->model, model_gauge(painter->model, tile->place));
+    put_title(&title, painter, tile->place, tile->title_width);
+    int name_width = MIN(pen_room(&pen) - VALUE_WIDTH - 1 - NAMED_BAR_MIN, NAME_WIDTH_MAX);
+    struct pen bar = pen_take(&pen, pen_room(&pen) - (name_width < NAME_WIDTH_MIN ? 0 : name_width));
+    put_bar(&bar, painter->model, gauge);
+    if (gauge->top_thread && pen_room(&pen) > 0)
+        pen_text(&pen, STYLE_PLAIN, gauge->top_thread);
+}
+
+/* A selected place without a tile of its own shows on the tiles inside it. */
+static bool stands_for_selected(const struct painter *painter, const struct place *place) {
+    const struct place *selected = painter->marks.selected;
+    return selected && selected != painter->root && place_holds(selected, place);
 }
 
 static void paint_label(const struct painter *painter, struct rect rect, const struct place *place) {
@@ -130,14 +172,18 @@ static void paint_label(const struct painter *painter, struct rect rect, const s
     char text[PLACE_TITLE_SIZE];
 
     place_address(&painter->model->places, place, pen_room(&title) - 1, text);
-    pen_text(&title, gauge_style(painter->model, gauge), text);
+    pen_text(&title, stands_for_selected(painter, place) ? STYLE_SELECTED : gauge_style(painter->model, gauge), text);
     put_value(&pen, painter->model, gauge);
+}
+
+static bool is_selected_cell(const struct painter *painter, const struct place *leaf) {
+    return !painter->label_marks_selected && stands_for_selected(painter, leaf);
 }
 
 static void paint_numbered_cell(const struct painter *painter, struct rect rect, const struct place *place) {
     struct pen pen = pen_at(painter->canvas, rect, 0);
 
-    pen_format(&pen, STYLE_FAINT, "%*d", painter->model->places.cpu_digits, place->cpu);
+    pen_format(&pen, is_selected_cell(painter, place) || is_lit(painter, place) ? STYLE_SELECTED : STYLE_FAINT, "%*d", painter->model->places.cpu_digits, place->cpu);
     put_glyph(&pen, painter->model, model_gauge(painter->model, place));
     if (pen_room(&pen) >= VALUE_WIDTH)
         put_value(&pen, painter->model, model_gauge(painter->model, place));
@@ -153,20 +199,33 @@ static void paint_cell(const struct painter *painter, struct rect rect, const st
     const struct model *model = painter->model;
     const struct gauge *worst = model_gauge(model, tile->place);
     struct pen pen = pen_at(painter->canvas, rect, 0);
+    bool selected = false;
+    bool lit = false;
 
-    for (unsigned i = 1; i < tile->leaf_count; i++) {
-        const struct gauge *gauge =
-            model_gauge(model, places_leaf(&model->places, tile->place->first_leaf + i));
-        if (is_worse(&model->scale, gauge, worst))
+    for (unsigned i = 0; i < tile->leaf_count; i++) {
+        const struct place *leaf = places_leaf(&model->places, tile->place->first_leaf + i);
+        const struct gauge *gauge = model_gauge(model, leaf);
+        selected |= is_selected_cell(painter, leaf);
+        lit |= is_lit(painter, leaf);
+        if (is_worse(&model->chosen->scale, gauge, worst))
             worst = gauge;
     }
-    put_glyph(&pen, model, worst);
+    /* In reverse video a glyph would read as its opposite. */
+    if (selected)
+        pen_symbol(&pen, STYLE_SELECTED, L'◆', '*');
+    else if (painter->marks.footprint && !lit)
+        pen_symbol(&pen, STYLE_FAINT, L'·', '`');
+    else
+        put_glyph(&pen, model, worst);
 }
 
 void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout,
-               const struct model *model) {
-    const struct painter painter = { canvas, model };
+               const struct model *model, struct map_marks marks) {
+    struct painter painter = { canvas, model, layout->root, marks, false };
 
+    TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
+        painter.label_marks_selected |= tile->kind == TILE_LABEL && stands_for_selected(&painter, tile->place);
+    }
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
         struct rect rect = tile->rect;
         rect.x += area.x;
@@ -193,45 +252,4 @@ void map_paint(struct canvas *canvas, struct rect area, const struct layout *lay
             break;
         }
     }
-}
-
-static void put_meaning(struct pen *pen, const struct layout *layout, const struct model *model) {
-    const struct gauge *machine = model_gauge(model, places_root(&model->places));
-    char text[VALUE_TEXT_SIZE];
-
-    pen_format(pen, STYLE_HEADING, " %s ", model->metric.name);
-    pen_skip(pen, 1);
-    if (model->metric.missing) {
-        pen_format(pen, STYLE_WARNING, "not measured: %s", model->metric.missing);
-        return;
-    }
-    if (layout->density != DENSITY_BOXES) {
-        pen_text(pen, STYLE_PLAIN, "machine ");
-        pen_text(pen, STYLE_STRONG, scale_format(&model->scale, machine->value, text));
-        pen_skip(pen, 1);
-    }
-    if (layout->cpus_per_cell > 1)
-        pen_format(pen, STYLE_WARNING, "each cell is the %s of %u CPUs  ",
-                   model->scale.low_is_worst ? "lowest" : "highest", layout->cpus_per_cell);
-    else if (layout->density != DENSITY_BOXES)
-        pen_text(pen, STYLE_PLAIN, "one cell per CPU  ");
-    pen_text(pen, STYLE_FAINT, model->metric.help);
-}
-
-void map_paint_legend(struct canvas *canvas, struct rect area, const struct layout *layout,
-                      const struct model *model) {
-    struct pen pen = pen_at(canvas, area, 0);
-    char text[VALUE_TEXT_SIZE];
-
-    put_meaning(&pen, layout, model);
-    pen = pen_at(canvas, area, 1);
-    pen_text(&pen, STYLE_FAINT, "Scale ");
-    for (unsigned level = 0; level < HEAT_LEVELS; level++) {
-        put_heat(&pen, level);
-        pen_format(&pen, STYLE_PLAIN, " %s%s ", scale_format_step(&model->scale, level, text),
-                   level == HEAT_LEVELS - 1 ? "+" : "");
-    }
-    if (model->metric.unit == UNIT_NUMBER && model->scale.per_second && *model->metric.unit_label)
-        pen_format(&pen, STYLE_FAINT, "%s ", model->metric.unit_label);
-    pen_text(&pen, STYLE_FAINT, model->scale.caption);
 }

@@ -4,13 +4,11 @@
 #include "tui/screens/layout.h"
 #include "tui/screens/model.h"
 
-enum {
-    MAP_LEGEND_HEIGHT = 2
+/* What stands out on the map. Either may be NULL. */
+struct map_marks {
+    const struct place *selected;
+    const struct cpulist *footprint;
 };
 
 /* `area` is the room that the layout was fitted to. */
-void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout,
-               const struct model *model);
-/* The metric's name and meaning, and its scale. */
-void map_paint_legend(struct canvas *canvas, struct rect area, const struct layout *layout,
-                      const struct model *model);
+void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout, const struct model *model, struct map_marks marks);

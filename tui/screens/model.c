@@ -3,285 +3,234 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "lib/base/time.h"
 
 static const char default_metric[] = "busy";
+static const char *const constants[] = { "seconds", "available_s", "cpu_count", "cache_size", "memory_size" };
 
-static const char *const column_metrics[COLUMN_COUNT] = {
-    [COLUMN_RUN] = "run_s",         [COLUMN_WAIT] = "wait_s", [COLUMN_WAIT_MAX] = "wait_max_s",
-    [COLUMN_SWITCHES] = "switches", [COLUMN_IPC] = "ipc",
-};
-
-/* The first dimension names the row. */
-static const struct grouping ranking_groupings[RANKING_COUNT] = {
-    [RANKING_THREADS] = { 2, { { .kind = DIMENSION_THREAD }, { .kind = DIMENSION_PROCESS } } },
-    [RANKING_CGROUPS] = { 1, { { .kind = DIMENSION_CGROUP } } },
-};
-
-struct model model_empty(const struct monitors *monitors) {
-    struct model model = { .monitors = monitors,
-                           .metrics = ARRAY_OF(struct measure),
-                           .filter = filter_empty(),
+struct model model_empty(const struct monitors *monitors, const struct filter *filter) {
+    return (struct model){ .monitors = monitors,
+                           .filter = filter,
                            .places = places_empty(),
+                           .probes = ARRAY_OF(struct probe),
                            .gauges = ARRAY_OF(struct gauge) };
-    for (size_t i = 0; i < RANKING_COUNT; i++)
-        model.rankings[i] =
-            (struct ranking){ .rows = ARRAY_OF(struct ranking_row), .cpus = ARRAY_OF(struct cpulist) };
-    return model;
 }
 
 void model_release(struct model *model) {
-    filter_release(&model->filter);
     places_release(&model->places);
+    table_release(&model->probes);
     table_release(&model->gauges);
-    for (size_t i = 0; i < RANKING_COUNT; i++) {
-        table_release(&model->rankings[i].rows);
-        table_release(&model->rankings[i].cpus);
-    }
-    table_release(&model->metrics);
-    evaluator_free(model->catalog);
-    evaluator_free(model->evaluator);
+    evaluator_free(TAKE(model->evaluator));
 }
 
-static int measure_ranking(struct model *model, struct ranking *ranking, const struct grouping *grouping,
-                           struct reason *why) {
-    struct grouping by_cpu = { 2, { grouping->dimensions[0], { DIMENSION_LEVEL, HWLOC_OBJ_PU } } };
+int model_reset(struct model *model, const struct epoch *epoch, uint64_t step_ns) {
+    evaluator_free(TAKE(model->evaluator));
+    table_truncate(&model->probes, 0);
+    table_truncate(&model->gauges, 0);
+    model->epoch = epoch;
+    model->step_ns = step_ns;
+    model->chosen = NULL;
+    model->frame = NULL;
+
+    int r = places_build(&model->places, epoch->topology);
+    if (r >= 0 && !table_append(&model->gauges, model->places.all.count))
+        r = -ENOMEM;
+    return r < 0 ? r : evaluator_new(model->monitors, epoch, step_ns, &model->evaluator);
+}
+
+int model_add_probe(struct model *model, const char *name, struct reason *why) {
+    struct probe probe = { 0 };
     int r = 0;
 
-    for (size_t i = 0; r >= 0 && i < COLUMN_COUNT; i++)
-        r = evaluator_measure(model->evaluator, grouping, column_metrics[i], &ranking->columns[i], why);
-    for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(ranking->by_cpu); i++)
-        r = evaluator_measure(model->evaluator, &by_cpu, column_metrics[i], &ranking->by_cpu[i], why);
-    return r;
-}
-
-int model_choose_metric(struct model *model, const char *name, struct reason *why) {
-    int r = monitors_check_name(model->monitors, model->epoch, name, why);
-    if (r < 0)
-        return r;
-    evaluator_free(TAKE(model->evaluator));
-    model->sampled_ns = 0;
-    if (evaluator_new(model->monitors, model->epoch, model->epoch->interval_ns, &model->evaluator) < 0)
-        return reason_set(why, -ENOMEM, "out of memory");
-    for (size_t i = 0; r >= 0 && i < RANKING_COUNT; i++)
-        r = measure_ranking(model, &model->rankings[i], &ranking_groupings[i], why);
     for (hwloc_obj_type_t level = 0; r >= 0 && level < HWLOC_OBJ_TYPE_MAX; level++)
         if (level_name(level) && topology_count(model->epoch->topology, level) > 0)
             r = evaluator_measure(model->evaluator, &(struct grouping){ 1, { { DIMENSION_LEVEL, level } } },
-                                  name, &model->levels[level], why);
+                                  name, &probe.levels[level], why);
     if (r < 0)
         return r;
-    for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        model->columns[i] = model->rankings[RANKING_THREADS].columns[i].metric;
-        model->column_scales[i] = scale_for(&model->rankings[RANKING_THREADS].columns[i]);
-    }
-    model->metric = model->levels[HWLOC_OBJ_PU].metric;
-    model->scale = scale_for(&model->levels[HWLOC_OBJ_PU]);
-    snprintf(model->metric_name, sizeof model->metric_name, "%s", model->metric.name);
-    return 0;
+    probe.metric = probe.levels[HWLOC_OBJ_PU].metric;
+    probe.monitor = probe.levels[HWLOC_OBJ_PU].monitor;
+    probe.scale = scale_for(&probe.levels[HWLOC_OBJ_PU]);
+    return table_extend(&model->probes, &probe, 1);
 }
 
-int model_step_metric(struct model *model, bool forward) {
-    const struct measure *all = table_first(&model->metrics);
-    size_t count = model->metrics.count;
-    size_t index = 0;
-    struct reason why;
-
-    while (index + 1 < count && strcmp(all[index].metric.name, model->metric.name) != 0)
-        index++;
-    for (size_t tried = 0; tried < count; tried++) {
-        index = (index + (forward ? 1 : count - 1)) % count;
-        const struct metric *metric = &all[index].metric;
-        /* These two are the same everywhere. */
-        if (!metric->missing && strcmp(metric->name, "seconds") != 0 &&
-            strcmp(metric->name, "available_s") != 0)
-            return model_choose_metric(model, metric->name, &why);
+const struct probe *model_probe(const struct model *model, const char *name) {
+    TABLE_FOREACH(const struct probe, probe, &model->probes) {
+        if (strcasecmp(probe->metric.name, name) == 0)
+            return probe;
     }
-    return 0;
+    return NULL;
 }
 
-int model_set_epoch(struct model *model, const struct epoch *epoch) {
+int model_set_epoch(struct model *model, const struct epoch *epoch, uint64_t step_ns) {
+    static const struct grouping by_cpu_and_thread = {
+        2, { { DIMENSION_LEVEL, HWLOC_OBJ_PU }, { .kind = DIMENSION_THREAD } }
+    };
     struct reason why;
 
-    model->epoch = epoch;
-    model->frame = NULL;
-    evaluator_free(TAKE(model->catalog));
-    table_truncate(&model->metrics, 0);
-    if (evaluator_new(model->monitors, epoch, epoch->interval_ns, &model->catalog) < 0 ||
-        evaluator_list(model->catalog, &model->metrics) < 0)
-        return -ENOMEM;
-    int r = *model->metric_name ? model_choose_metric(model, model->metric_name, &why) : -ENOENT;
+    int r = model_reset(model, epoch, step_ns);
+    for (size_t i = 0; r >= 0 && i < metric_count(epoch); i++)
+        if (!monitors_find(model->monitors, metric_at(epoch, i).name))
+            r = model_add_probe(model, metric_at(epoch, i).name, &why);
+    TABLE_FOREACH(const struct monitor, monitor, &model->monitors->all) {
+        r = r < 0 ? r : model_add_probe(model, monitor->name, &why);
+    }
+    if (r >= 0)
+        r = evaluator_measure(model->evaluator, &by_cpu_and_thread, "run_s", &model->threads, &why);
     if (r < 0)
-        r = model_choose_metric(model, default_metric, &why);
-    return r < 0 ? r : places_build(&model->places, epoch->topology);
-}
-
-/* Totals become rates, because frames differ in length. */
-static struct value shown_value(const struct model *model, const struct measure *measure,
-                                const struct scale *scale, size_t group) {
-    struct value value = measure_value(measure, group);
-    struct value seconds = { .number = ns_to_seconds(model->frame->covered_ns) };
-    return scale->per_second && value_present(value) ? value_divide(value, seconds) : value;
+        return r;
+    r = *model->chosen_name ? model_choose_metric(model, model->chosen_name, &why) : -ENOENT;
+    return r == -ENOENT ? model_choose_metric(model, default_metric, &why) : r;
 }
 
 static unsigned count_shown_cpus(const struct model *model, const struct place *place) {
     unsigned count = 0;
     for (unsigned i = 0; i < place->leaf_count; i++) {
         const struct place *leaf = places_leaf(&model->places, place->first_leaf + i);
-        count += !leaf->offline && filter_takes_cpu(&model->filter, (uint64_t)leaf->cpu);
+        count += !leaf->offline && filter_takes_cpu(model->filter, (uint64_t)leaf->cpu);
     }
     return count;
 }
 
 /* Folded objects agree on what threads did, but a reading belongs to one of them: take the first with one. */
-static int read_gauge(struct model *model, const struct place *place) {
-    struct gauge *gauge = model_gauge(model, place);
+struct gauge model_read(const struct model *model, const struct probe *probe, const struct place *place) {
     unsigned cpus = count_shown_cpus(model, place);
+    struct gauge gauge = { .value = value_missing(place->offline ? QUALITY_OFFLINE : QUALITY_UNDEFINED),
+                           .filtered_out = cpus == 0 && !place->offline };
 
-    gauge->value = value_missing(place->offline ? QUALITY_OFFLINE : QUALITY_UNDEFINED);
-    gauge->filtered_out = cpus == 0 && !place->offline;
     if (!model->frame || cpus == 0)
-        return 0;
-
-    for (unsigned i = place->object_count; i-- > 0 && !value_present(gauge->value);) {
-        const struct measure *measure = &model->levels[place->objects[i]->type];
+        return gauge;
+    for (unsigned i = place->object_count; i-- > 0 && !value_present(gauge.value);) {
+        const struct measure *measure = &probe->levels[place->objects[i]->type];
         size_t group = 0;
         if (measure->query && query_find_object((struct query *)measure->query, place->objects[i], &group))
-            gauge->value = shown_value(model, measure, &model->scale, group);
+            gauge.value = measure_value(measure, group);
     }
-    gauge->intensity = gauge->value.number / (model->scale.per_cpu ? cpus : 1);
-    return 0;
+    /* Totals become rates, because frames differ in length. */
+    if (probe->scale.per_second && value_present(gauge.value))
+        gauge.value = value_divide(gauge.value, (struct value){ .number = ns_to_seconds(model->frame->covered_ns) });
+    gauge.intensity = gauge.value.number / (probe->scale.per_cpu ? cpus : 1);
+    return gauge;
 }
 
-static double group_seconds(const struct measure *measure, size_t group) {
-    struct value value = measure_value(measure, group);
-    return value_present(value) ? value.number : 0;
+const char *model_explain(const struct model *model, const struct probe *probe, const struct place *place) {
+    struct gauge gauge = model_read(model, probe, place);
+
+    if (place->offline)
+        return "it is offline";
+    if (probe->metric.missing)
+        return probe->metric.missing;
+    if (gauge.filtered_out)
+        return "it is outside the filter";
+    if (!model->frame)
+        return "there is no data for this time";
+    if (gauge.value.quality != QUALITY_UNDEFINED)
+        return gauge.value.quality == QUALITY_EXACT ? NULL : quality_help(gauge.value.quality);
+
+    const char *mismatch = probe->levels[place->objects[place->object_count - 1]->type].mismatch;
+    if (mismatch)
+        return mismatch;
+    if (probe->metric.series)
+        return "it is not read at this level, or under this filter";
+    if (probe->metric.scheduler && model->filter->pids.count > 0)
+        return "it is not kept for single processes";
+    return "nothing happened here that it could be worked out from";
 }
 
-static double group_demand(const struct measure *columns, size_t group) {
-    return group_seconds(&columns[COLUMN_RUN], group) + group_seconds(&columns[COLUMN_WAIT], group);
-}
+static void name_top_threads(struct model *model) {
+    const struct query *query = model->threads.query;
+    struct gauge *of_cpu[CPUS_MAX] = { 0 };
 
-static int compare_demand(const void *left, const void *right, void *context) {
-    const struct ranking_row *a = left;
-    const struct ranking_row *b = right;
-    (void)context;
-    return (a->demand_s < b->demand_s) - (a->demand_s > b->demand_s);
-}
-
-static bool same_key(struct key a, struct key b) {
-    if (a.type != b.type)
-        return false;
-    if (a.type == KEY_NUMBER)
-        return a.number == b.number;
-    if (a.type == KEY_TEXT)
-        return strcmp(a.text, b.text) == 0;
-    return strcmp(a.name ? a.name : "", b.name ? b.name : "") == 0;
-}
-
-static int rank(struct model *model, struct ranking *ranking, const struct grouping *grouping) {
-    const struct query *query = ranking->columns[0].query;
-
-    for (size_t group = 0; group < query_group_count(query); group++) {
-        double demand_s = group_demand(ranking->columns, group);
-        if (demand_s <= 0)
-            continue;
-        struct ranking_row *row = table_append(&ranking->rows, 1);
-        if (!row)
-            return -ENOMEM;
-        *row = (struct ranking_row){ .group = group, .demand_s = demand_s };
-    }
-    table_sort(&ranking->rows, compare_demand, NULL);
-    ranking->total = ranking->rows.count;
-    if (ranking->total > RANKING_ROWS_MAX)
-        table_truncate(&ranking->rows, RANKING_ROWS_MAX);
-
-    TABLE_FOREACH(struct ranking_row, row, &ranking->rows) {
-        row->key = query_key(query, row->group, 0);
-        if (grouping->count > 1)
-            row->process = query_key(query, row->group, 1);
-        for (size_t i = 0; i < COLUMN_COUNT; i++)
-            row->values[i] = shown_value(model, &ranking->columns[i], &model->column_scales[i], row->group);
-    }
-    return 0;
-}
-
-/* Finds the CPUs of each row. */
-static int locate(struct ranking *ranking) {
-    const struct query *query = ranking->by_cpu[0].query;
-
-    if (ranking->rows.count == 0)
-        return 0;
-    table_truncate(&ranking->cpus, 0);
-    struct cpulist *lists = table_append(&ranking->cpus, ranking->rows.count);
-    if (!lists)
-        return -ENOMEM;
-    TABLE_FOREACH(struct ranking_row, row, &ranking->rows) {
-        row->cpus = lists++;
-    }
-
-    for (size_t group = 0; group < query_group_count(query); group++) {
-        struct key key = query_key(query, group, 0);
-        struct key cpu = query_key(query, group, 1);
-        if (cpu.type != KEY_NUMBER || cpu.number >= CPUS_MAX || group_demand(ranking->by_cpu, group) <= 0)
-            continue;
-        TABLE_FOREACH(struct ranking_row, row, &ranking->rows) {
-            if (same_key(row->key, key))
-                cpulist_add(row->cpus, (unsigned)cpu.number);
-        }
-    }
-    return 0;
-}
-
-static int name_top_threads(struct model *model) {
-    const struct measure *run = &model->rankings[RANKING_THREADS].by_cpu[COLUMN_RUN];
-    const struct query *query = run->query;
-    unsigned limit = topology_cpu_limit(model->epoch->topology);
-    AUTO_FREE struct gauge **of_cpu = calloc(limit, sizeof(struct gauge *));
-
-    if (!of_cpu)
-        return -ENOMEM;
     for (unsigned i = 0; i < model->places.leaves.count; i++) {
         const struct place *leaf = places_leaf(&model->places, i);
-        if ((unsigned)leaf->cpu < limit)
-            of_cpu[leaf->cpu] = model_gauge(model, leaf);
+        of_cpu[leaf->cpu] = model_gauge(model, leaf);
     }
     for (size_t group = 0; group < query_group_count(query); group++) {
-        struct key cpu = query_key(query, group, 1);
-        struct gauge *gauge = cpu.type == KEY_NUMBER && cpu.number < limit ? of_cpu[cpu.number] : NULL;
-        double run_s = group_seconds(run, group);
-        if (gauge && run_s > gauge->top_run_s) {
-            gauge->top_run_s = run_s;
-            gauge->top_thread = query_key(query, group, 0).name;
+        struct key cpu = query_key(query, group, 0);
+        struct gauge *gauge = cpu.type == KEY_NUMBER && cpu.number < CPUS_MAX ? of_cpu[cpu.number] : NULL;
+        struct value run = measure_value(&model->threads, group);
+        if (gauge && value_present(run) && run.number > gauge->top_run_s) {
+            gauge->top_run_s = run.number;
+            gauge->top_thread = query_key(query, group, 1).name;
         }
     }
-    return 0;
 }
 
-int model_update(struct model *model) {
+static void read_gauges(struct model *model) {
+    TABLE_FOREACH(const struct place, place, &model->places.all) {
+        *model_gauge(model, place) = model_read(model, model->chosen, place);
+    }
+    if (model->frame)
+        name_top_threads(model);
+}
+
+int model_set_frame(struct model *model, const struct frame *frame) {
     int r = 0;
 
-    if (model->frame) {
-        bool is_new = model->frame->end_ns != model->sampled_ns;
-        r = (is_new ? evaluator_sample : evaluator_run)(model->evaluator, model->frame, &model->filter);
-        model->sampled_ns = model->frame->end_ns;
+    model->frame = frame;
+    if (frame) {
+        /* Functions across time need samples that follow one another. */
+        uint64_t slack_ns = frame->covered_ns / 2;
+        if (frame->start_ns + slack_ns < model->sampled_ns || frame->start_ns > model->sampled_ns + model->step_ns / 2)
+            evaluator_forget(model->evaluator);
+        model->sampled_ns = frame->end_ns;
+        r = evaluator_sample(model->evaluator, frame, model->filter);
     }
-    table_truncate(&model->gauges, 0);
-    if (!table_append(&model->gauges, model->places.all.count))
-        return -ENOMEM;
-    for (size_t i = 0; i < model->places.all.count && r >= 0; i++)
-        r = read_gauge(model, table_at(&model->places.all, i));
+    if (r >= 0 && model->chosen)
+        read_gauges(model);
+    return r;
+}
 
-    for (size_t i = 0; i < RANKING_COUNT && r >= 0; i++) {
-        struct ranking *ranking = &model->rankings[i];
-        table_truncate(&ranking->rows, 0);
-        ranking->total = 0;
-        if (!model->frame)
-            continue;
-        r = rank(model, ranking, &ranking_groupings[i]);
-        if (r >= 0)
-            r = locate(ranking);
+static void choose(struct model *model, const struct probe *probe) {
+    model->chosen = probe;
+    snprintf(model->chosen_name, sizeof model->chosen_name, "%s", probe->metric.name);
+    read_gauges(model);
+}
+
+int model_choose_metric(struct model *model, const char *name, struct reason *why) {
+    const struct probe *probe = model_probe(model, name);
+
+    if (probe) {
+        choose(model, probe);
+        return 0;
     }
-    return r >= 0 && model->frame ? name_top_threads(model) : r;
+    /* An event under another spelling, or one that is not being collected. */
+    int r = model_add_probe(model, name, why);
+    if (r < 0)
+        return r;
+    const struct frame *frame = TAKE(model->frame);
+    choose(model, table_at(&model->probes, model->probes.count - 1));
+    return model_set_frame(model, frame);
+}
+
+void model_step_metric(struct model *model, bool forward) {
+    size_t count = model->probes.count;
+    size_t index = table_position(&model->probes, model->chosen);
+
+    for (size_t tried = 0; tried < count; tried++) {
+        index = (index + (forward ? 1 : count - 1)) % count;
+        if (probe_is_live(table_at(&model->probes, index)))
+            break;
+    }
+    choose(model, table_at(&model->probes, index));
+}
+
+bool probe_is_live(const struct probe *probe) {
+    for (size_t i = 0; probe->metric.scheduler && i < ARRAY_SIZE(constants); i++)
+        if (strcmp(probe->metric.name, constants[i]) == 0)
+            return false;
+    return !probe->metric.missing;
+}
+
+bool probe_is_placed_on(const struct probe *probe, const struct place *place) {
+    const struct monitor *monitor = probe->monitor;
+
+    if (!monitor || !monitor->placed || monitor->level.kind != DIMENSION_LEVEL)
+        return false;
+    for (unsigned i = 0; i < place->object_count; i++)
+        if (place->objects[i]->type == monitor->level.level)
+            return monitor->object == EVERY_OBJECT || monitor->object == topology_number(place->objects[i]);
+    return false;
 }

@@ -11,6 +11,8 @@
 #include "tui/screens/scale.h"
 #include "tui/screens/timeline.h"
 
+struct model;
+
 /* What a pane is about. It and all that it points to stay valid until the pane's next update. */
 struct pane_scene {
     const struct monitors *monitors;
@@ -21,6 +23,7 @@ struct pane_scene {
     const struct place *place;   /* the one selected on the map */
     const struct metric *metric; /* what colours the map; measure it by its name */
     const struct scale *scale;
+    const struct model *model; /* the map's values */
     /* The shown pane may set the track. The screen removes it when another pane is shown. */
     struct timeline *timeline;
 };

@@ -202,6 +202,33 @@ int places_build(struct places *places, const struct topology *topology) {
                                  : add_object(&builder, root, 0);
 }
 
+const struct place *place_parent(const struct place *place) {
+    const struct place *parent = place;
+    while (parent->depth > 0 && parent->depth >= place->depth)
+        parent--;
+    return parent;
+}
+
+void place_cpus(const struct places *places, const struct place *place, struct cpulist *ret) {
+    *ret = (struct cpulist){ 0 };
+    for (unsigned i = 0; i < place->leaf_count; i++)
+        cpulist_add(ret, (unsigned)places_leaf(places, place->first_leaf + i)->cpu);
+}
+
+const struct place *places_around(const struct places *places, const struct cpulist *cpus) {
+    const struct place *around = NULL;
+
+    for (unsigned i = 0; i < places->leaves.count; i++) {
+        const struct place *leaf = places_leaf(places, i);
+        if (!cpulist_has(cpus, (uint64_t)leaf->cpu))
+            continue;
+        around = around ? around : leaf;
+        while (!place_holds(around, leaf))
+            around = place_parent(around);
+    }
+    return around ? around : places_root(places);
+}
+
 /* Titles are far shorter than their buffer: a dozen levels with a number each. */
 static int write_title(const struct places *places, const struct place *place, unsigned last_rank,
                        const char *separator, char out[PLACE_TITLE_SIZE]) {

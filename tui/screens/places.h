@@ -1,6 +1,7 @@
 /* The topology as the screen shows it: hwloc objects that hold the same CPUs are folded into one place. */
 #pragma once
 
+#include "lib/base/cpulist.h"
 #include "lib/base/table.h"
 #include "lib/topology/topology.h"
 
@@ -49,6 +50,16 @@ static inline const struct place *places_root(const struct places *places) {
 static inline const struct place *places_leaf(const struct places *places, unsigned leaf) {
     return table_at(&places->all, *(const size_t *)table_at(&places->leaves, leaf));
 }
+
+static inline bool place_holds(const struct place *outer, const struct place *inner) {
+    return inner >= outer && inner < outer + outer->size;
+}
+
+/* The machine is its own parent. */
+const struct place *place_parent(const struct place *place);
+void place_cpus(const struct places *places, const struct place *place, struct cpulist *ret);
+/* The smallest place that holds all of these CPUs that exist; the machine when none does. */
+const struct place *places_around(const struct places *places, const struct cpulist *cpus);
 
 /* Names as many of the folded levels as fit in `width`, and at least the most telling. Returns the length. */
 int place_title(const struct places *places, const struct place *place, int width,

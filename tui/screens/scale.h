@@ -5,9 +5,13 @@
 #include "tui/output/units.h"
 #include "tui/screens/canvas.h"
 
+enum {
+    VALUE_WIDTH = 7 /* with the mark of an inexact value */
+};
+
 struct scale {
-    const double *steps;   /* where each heat level after the first starts: HEAT_LEVELS - 1 of them */
-    double full;           /* the number that fills a bar; 0 where a bar grows by levels */
+    double steps[HEAT_LEVELS]; /* where each heat level starts; they fall when low is worst */
+    double empty, full; /* the numbers at a bar's ends; equal where a bar grows by levels */
     enum metric_unit unit; /* of the numbers shown */
     const char *caption;   /* the unit in words, or "" */
     bool per_second;       /* a total, shown as a rate */
@@ -15,10 +19,15 @@ struct scale {
     bool low_is_worst;
 };
 
+/* Of a part of a whole, from 0 to 1. */
+struct scale scale_of_shares(void);
 struct scale scale_for(const struct measure *measure);
 unsigned scale_level(const struct scale *scale, double intensity);
 /* How much of a bar it fills, from 0 to 1. */
 double scale_fill(const struct scale *scale, double intensity);
+
+/* The glyph repeats the colour, for those who see none. */
+void scale_put_heat(struct pen *pen, unsigned level);
 
 /* At most six characters, then the quality's mark or a space. Returns `out`. */
 char *scale_format(const struct scale *scale, struct value value, char out[VALUE_TEXT_SIZE]);

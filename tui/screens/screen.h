@@ -1,51 +1,63 @@
-/* The dashboard without its terminal and its daemon: frames and keys go in, a canvas comes out. */
+/* The dashboard without its terminal and its daemon: a timeline and keys go in, a canvas comes out. */
 #pragma once
 
-#include <limits.h>
-
-#include "tui/screens/keys.h"
-#include "tui/screens/layout.h"
+#include "tui/screens/cursor.h"
 #include "tui/screens/model.h"
+#include "tui/screens/pane.h"
+#include "tui/screens/picker.h"
+#include "tui/screens/prompt.h"
 
-struct timeline;
+/* Who has the room, in the order that ACTION_ENLARGE goes through. */
+enum split {
+    SPLIT_BOTH,
+    SPLIT_PANE,
+    SPLIT_MAP,
+    SPLIT_COUNT
+};
 
-struct prompt {
-    enum action action; /* the filter being typed, or ACTION_NONE */
-    char text[PATH_MAX];
-    const char *complaint; /* about what was entered, or NULL */
+/* A part of the screen where a click stands for a key. */
+struct button {
+    struct rect rect;
+    int key;
+};
+
+enum {
+    BUTTONS_MAX = 32
+};
+
+/* Where things were last painted. */
+struct targets {
+    struct rect map, pane, time_bar;
+    size_t button_count;
+    struct button buttons[BUTTONS_MAX];
 };
 
 struct screen {
-    struct model model;
     struct timeline *timeline;
-    uint64_t interval_ns;     /* what the user asked for, or 0 */
-    const char *cgroup_mount; /* borrowed; may be NULL */
-    struct frame *shown;
-    struct frame *gathering; /* frames that do not yet cover an interval */
+    const char *cgroup_mount;
+    struct filter filter;
+    struct model model;
+
+    struct cursor cursor;
     struct layout layout;
-    struct rect layout_room; /* what the layout was fitted to; empty when it is out of date */
+    struct rect layout_room; /* what the layout was fitted to */
+    enum split split;
+    struct targets targets;
+
+    size_t view; /* a position in pane_types */
+    void *panes[PANES_MAX];
+    char searches[PANES_MAX][NAME_MAX + 1];
+    struct pane_scene scene;
+    struct reason footprint_of; /* the pane's selection in words, or "" */
+    struct cpulist footprint;
+
     struct prompt prompt;
-    struct reason lost; /* why no frames come, or "" */
-    bool replaying;
-    bool paused;
+    struct picker picker;
     bool helping;
+    int help_scroll;
+    struct reason message; /* the outcome of the last key, or "" */
+    struct reason lost;    /* why no frames come, or "" */
 };
-
-/* Copies the filter. Set an epoch before anything else. */
-int screen_new(const struct monitors *monitors, const struct filter *filter, uint64_t interval_ns,
-               struct screen **ret);
-void screen_free(struct screen *screen); /* accepts NULL */
-DEFINE_CLEANUP(struct screen *, screen_free)
-
-/* Borrows the epoch. It ends a pause, as the old frame cannot be read against it. */
-int screen_set_epoch(struct screen *screen, const struct epoch *epoch);
-int screen_add_frame(struct screen *screen, const struct frame *frame);
-/* Returns the enum action that the key stood for, for the caller to quit or redraw. */
-int screen_press(struct screen *screen, int key);
-
-static inline uint64_t screen_interval_ns(const struct screen *screen) {
-    return screen->interval_ns ? screen->interval_ns : screen->model.epoch->interval_ns;
-}
 
 struct screen_setup {
     const struct monitors *monitors; /* borrowed */
@@ -57,6 +69,9 @@ struct screen_setup {
 
 /* On -ENOENT there is no such metric, and `why` has the nearest valid names. */
 int screen_open(const struct screen_setup *setup, struct screen **ret, struct reason *why);
+void screen_free(struct screen *screen); /* accepts NULL */
+DEFINE_CLEANUP(struct screen *, screen_free)
+
 /* Call it whenever timeline_update() returns 1, before any other use of the screen. */
 int screen_refresh(struct screen *screen);
 /*
@@ -66,3 +81,23 @@ int screen_refresh(struct screen *screen);
 int screen_input(struct screen *screen, struct input input);
 /* Says why no new data comes, until it is called with NULL. */
 void screen_set_lost(struct screen *screen, const char *why);
+
+/* Passes changes (enum pane_change) on to the shown pane, and finds its selection's footprint. */
+int screen_update_pane(struct screen *screen, unsigned changes);
+/* Fits the layout to the zoomed place and this room, unless it is. */
+int screen_fit_map(struct screen *screen, struct rect room);
+/* Makes what the pen has written since it was `from` a button. */
+void screen_add_button(struct screen *screen, struct pen from, struct pen pen, int key);
+
+static inline const struct place *screen_selected(const struct screen *screen) {
+    return table_at(&screen->model.places.all, screen->cursor.selected);
+}
+
+static inline const struct place *screen_zoomed(const struct screen *screen) {
+    return table_at(&screen->model.places.all, screen->cursor.zoomed);
+}
+
+/* Whether the arrows move on the map, and not in the pane. */
+static inline bool screen_is_on_map(const struct screen *screen) {
+    return screen->view == 0 || screen->split == SPLIT_MAP;
+}

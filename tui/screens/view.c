@@ -1,64 +1,77 @@
 #include "tui/screens/view.h"
 
-#include <sys/param.h>
-
+#include "tui/screens/bars.h"
 #include "tui/screens/header.h"
 #include "tui/screens/help.h"
+#include "tui/screens/legend.h"
 #include "tui/screens/map.h"
-#include "tui/screens/rankings.h"
+#include "tui/screens/memory.h"
 
+/* The least height of the terminal at which each part is worth its lines. */
 enum {
-    RANKINGS_HEIGHT_MIN = 7,
-    MAP_HEIGHT_MIN = 2, /* before the lesser lines of the header get any */
+    HEIGHT_FOR_HEADER = 2,
+    HEIGHT_FOR_KEYS = 3,
+    HEIGHT_FOR_LEGEND = 6,
+    HEIGHT_FOR_FILTER = 8,
+    HEIGHT_FOR_STATUS = 10,
+    HEIGHT_FOR_TABS = 12,
+    HEIGHT_FOR_MEMORY = 20,
 };
 
-/* Cuts up to `height` lines off the top of `area`, leaving it at least `keep`. */
-static struct rect take_top(struct rect *area, int height, int keep) {
-    struct rect top = *area;
+static void paint_map(struct canvas *canvas, struct rect area, struct screen *screen) {
+    struct map_marks marks = { 0 };
 
-    top.height = MAX(0, MIN(height, area->height - keep));
-    area->y += top.height;
-    area->height -= top.height;
-    return top;
+    if (screen_is_on_map(screen))
+        marks.selected = screen_selected(screen);
+    else if (*screen->footprint_of.text)
+        marks.footprint = &screen->footprint;
+    screen->targets.map = area;
+    map_paint(canvas, area, &screen->layout, &screen->model, marks);
 }
 
-/* The tables give way only where the map would otherwise have to merge CPUs. */
-static int fit_map(struct screen *screen, struct rect room) {
-    const struct places *places = &screen->model.places;
+static int paint_map_and_pane(struct canvas *canvas, struct rect area, struct screen *screen) {
+    int legend_height = canvas->height >= HEIGHT_FOR_LEGEND ? LEGEND_HEIGHT : 0;
+    int memory_height = canvas->height >= HEIGHT_FOR_MEMORY;
+    int tabs_height = canvas->height >= HEIGHT_FOR_TABS;
+    struct rect room = area;
 
-    if (room.width == screen->layout_room.width && room.height == screen->layout_room.height)
-        return 0;
-    int for_rankings = MIN(room.height / 2, MAX(RANKINGS_HEIGHT_MIN, room.height / 4));
-    int r = layout_fit(&screen->layout, places, room.width, room.height - for_rankings);
-    if (r >= 0 && screen->layout.density == DENSITY_AGGREGATES)
-        r = layout_fit(&screen->layout, places, room.width, room.height);
-    if (r >= 0)
-        screen->layout_room = room;
-    return r;
+    /* A hidden map keeps its layout, for the arrows. */
+    room.height -= legend_height + memory_height + tabs_height;
+    int r = screen_fit_map(screen, room);
+    if (r < 0)
+        return r;
+    if (screen->split != SPLIT_PANE) {
+        legend_paint(canvas, rect_take_top(&area, legend_height), screen);
+        paint_map(canvas, rect_take_top(&area, screen->layout.height), screen);
+        memory_paint(pen_at(canvas, rect_take_top(&area, memory_height), 0), &screen->model);
+    }
+    struct rect tabs = (screen->split == SPLIT_MAP ? rect_take_bottom : rect_take_top)(&area, tabs_height);
+    bars_paint_tabs(pen_at(canvas, tabs, 0), screen);
+    if (screen->split != SPLIT_MAP) {
+        screen->targets.pane = area;
+        pane_types[screen->view]->paint(screen->panes[screen->view], canvas, area);
+    }
+    return 0;
 }
 
 int view_paint(struct canvas *canvas, struct screen *screen) {
     struct rect area = { 0, 0, canvas->width, canvas->height };
+    int height = canvas->height;
 
+    screen->targets = (struct targets){ 0 };
     if (area.width == 0 || area.height == 0)
         return 0;
-    if (area.height > MAP_HEIGHT_MIN || screen->prompt.action != ACTION_NONE) {
-        help_paint_key_bar(pen_at(canvas, area, area.height - 1), screen);
-        area.height--;
-    }
-    int header_height = area.height < HEADER_HEIGHT + MAP_LEGEND_HEIGHT + MAP_HEIGHT_MIN ? 1 : HEADER_HEIGHT;
-    header_paint(canvas, take_top(&area, screen->helping ? 1 : header_height, 1), screen);
+    bool has_keys = height >= HEIGHT_FOR_KEYS || screen->prompt.action != ACTION_NONE;
+    bars_paint_keys(pen_at(canvas, rect_take_bottom(&area, has_keys), 0), screen);
+    int header_height = height >= HEIGHT_FOR_FILTER && !screen->helping ? HEADER_HEIGHT : height >= HEIGHT_FOR_HEADER;
+    header_paint(canvas, rect_take_top(&area, header_height), screen);
     if (screen->helping) {
         help_paint(canvas, area, screen);
         return 0;
     }
-
-    struct rect legend = take_top(&area, MAP_LEGEND_HEIGHT, 1);
-    int r = fit_map(screen, area);
-    if (r < 0)
-        return r;
-    map_paint_legend(canvas, legend, &screen->layout, &screen->model);
-    map_paint(canvas, take_top(&area, screen->layout.height, 0), &screen->layout, &screen->model);
-    rankings_paint(canvas, area, &screen->model);
+    bars_paint_status(pen_at(canvas, rect_take_bottom(&area, height >= HEIGHT_FOR_STATUS), 0), screen);
+    if (screen->prompt.action != ACTION_PICK_METRIC)
+        return paint_map_and_pane(canvas, area, screen);
+    picker_paint(&screen->picker, canvas, area, &screen->model, screen_selected(screen));
     return 0;
 }

@@ -1,0 +1,70 @@
+#include "tui/screens/legend.h"
+
+#include "tui/screens/cpu_text.h"
+
+enum {
+    TITLE_WIDTH = 28,
+    CPUS_WIDTH = 16,
+};
+
+static void put_footprint(struct pen *pen, const struct screen *screen) {
+    char text[CPU_TEXT_SIZE];
+
+    cpu_text(&screen->footprint, CPUS_WIDTH, text);
+    pen_text(pen, STYLE_SELECTED, "Lit:");
+    pen_format(pen, STYLE_STRONG, " %s", *text ? text : "no CPU");
+    pen_text(pen, STYLE_PLAIN, ", used by ");
+    pen_tail(pen, STYLE_PLAIN, screen->footprint_of.text);
+}
+
+static void paint_meaning(struct pen pen, struct screen *screen) {
+    const struct model *model = &screen->model;
+    const struct probe *probe = model->chosen;
+    const struct layout *layout = &screen->layout;
+    struct pen from = pen;
+    char text[PLACE_TITLE_SIZE];
+
+    pen_format(&pen, STYLE_HEADING, " %s ", probe->metric.name);
+    screen_add_button(screen, from, pen, binding_of(ACTION_PICK_METRIC)->keys[0]);
+    pen_skip(&pen, 1);
+    if (probe->metric.missing) {
+        pen_format(&pen, STYLE_WARNING, "not measured: %s", probe->metric.missing);
+        return;
+    }
+    if (layout->density != DENSITY_BOXES || screen->cursor.zoomed) {
+        place_address(&model->places, layout->root, screen->cursor.zoomed ? TITLE_WIDTH : 0, text);
+        pen_format(&pen, STYLE_PLAIN, "%s%s ", screen->cursor.zoomed ? "Zoomed to " : "", text);
+        pen_text(&pen, STYLE_STRONG, scale_format(&probe->scale, model_gauge(model, layout->root)->value, text));
+        pen_skip(&pen, 1);
+    }
+    if (layout->cpus_per_cell > 1)
+        pen_format(&pen, STYLE_WARNING, "each cell is the %s of %u CPUs  ", probe->scale.low_is_worst ? "lowest" : "highest", layout->cpus_per_cell);
+    if (*screen->footprint_of.text && !screen_is_on_map(screen)) {
+        put_footprint(&pen, screen);
+        return;
+    }
+    pen_text(&pen, STYLE_FAINT, probe->metric.help);
+    if (layout->density != DENSITY_BOXES && layout->cpus_per_cell == 1)
+        pen_text(&pen, STYLE_FAINT, "; one bar per CPU");
+}
+
+static void paint_scale(struct pen pen, const struct probe *probe) {
+    const struct scale *scale = &probe->scale;
+    char text[VALUE_TEXT_SIZE];
+
+    pen_text(&pen, STYLE_FAINT, "Scale ");
+    for (unsigned level = 0; level < HEAT_LEVELS; level++) {
+        bool is_last = level == HEAT_LEVELS - 1;
+        scale_put_heat(&pen, level);
+        pen_format(&pen, STYLE_PLAIN, " %s%s%s ", is_last && scale->low_is_worst ? "<" : "", scale_format_step(scale, level, text),
+                   is_last && !scale->low_is_worst ? "+" : "");
+    }
+    if (scale->per_second && probe->metric.unit == UNIT_NUMBER && *probe->metric.unit_label)
+        pen_format(&pen, STYLE_FAINT, "%s ", probe->metric.unit_label);
+    pen_text(&pen, STYLE_FAINT, scale->caption);
+}
+
+void legend_paint(struct canvas *canvas, struct rect area, struct screen *screen) {
+    paint_meaning(pen_at(canvas, area, 0), screen);
+    paint_scale(pen_at(canvas, area, 1), screen->model.chosen);
+}
