@@ -1,31 +1,31 @@
 #include "tui/screens/dashboard.h"
 
+#include <signal.h>
 #include <sys/param.h>
 
 #include "lib/base/cgroupfs.h"
 #include "lib/base/time.h"
+#include "tui/screens/screen.h"
 #include "tui/screens/terminal.h"
+#include "tui/screens/uplink.h"
 #include "tui/screens/view.h"
-#include "tui/source/source.h"
 
-/* How soon we ask for a first frame, so as not to show an empty screen for a whole interval. */
-#define FIRST_CUT_NS (250 * NS_PER_MS)
-#define NEVER UINT64_MAX
-
-enum link {
-    LINK_UP,
-    LINK_SILENT, /* a starved or stopped daemon may yet come back */
-    LINK_CLOSED,
-};
+/* The past is read in slices, so that a key never waits long, and drawn a few times a second meanwhile. */
+#define FILL_SLICE_NS (2 * NS_PER_MS)
+#define FILL_DRAW_NS (100 * NS_PER_MS)
+/* Past this, a burst of keys is taken to be pasted text. */
+#define KEY_BURST_NS (200 * NS_PER_MS)
 
 struct dashboard {
     struct source *source;
-    enum link link;
+    struct uplink uplink; /* without a source in a replay */
+    struct timeline *timeline;
     struct screen *screen;
     struct terminal *terminal;
     struct canvas canvas;
-    uint64_t cut_at_ns;
+    char cgroup_mount[PATH_MAX];
     struct reason logged; /* the last line, kept off the terminal */
+    uint64_t draw_by_ns;  /* even if more of the past is to come */
     bool afresh;
 };
 
@@ -33,6 +33,7 @@ static void dashboard_release(struct dashboard *dashboard) {
     terminal_close(dashboard->terminal);
     canvas_release(&dashboard->canvas);
     screen_free(dashboard->screen);
+    timeline_free(dashboard->timeline);
     source_free(dashboard->source);
 }
 
@@ -40,128 +41,138 @@ static void keep_log_line(const char *line, void *context) {
     reason_set(context, 0, "%s", line);
 }
 
-/* The last data stays on the screen: it may show why the daemon went. */
-static void lose_daemon(struct dashboard *dashboard, enum link link, const char *why) {
-    reason_set(&dashboard->screen->lost, 0, "%s", why);
-    dashboard->link = link;
-    dashboard->cut_at_ns = NEVER;
-}
+static int take_frames(struct dashboard *dashboard) {
+    struct uplink *uplink = &dashboard->uplink;
 
-static int take_event(struct dashboard *dashboard, const struct source_event *event) {
-    if (event->kind == SOURCE_CLOSED) {
-        lose_daemon(dashboard, LINK_CLOSED, event->reply.error.text);
-        return 0;
-    }
-    dashboard->link = LINK_UP;
-    dashboard->screen->lost.text[0] = '\0';
-    if (event->kind == SOURCE_EPOCH)
-        return screen_set_epoch(dashboard->screen, source_epoch(dashboard->source));
-    return event->kind == SOURCE_FRAME ? screen_add_frame(dashboard->screen, event->frame) : 0;
-}
-
-static int take_events(struct dashboard *dashboard) {
-    int r = 0;
-
-    while (r >= 0 && dashboard->link != LINK_CLOSED) {
-        struct source_event event;
-        int error = source_next(dashboard->source, &event);
-        if (error < 0)
-            lose_daemon(dashboard, error == -ETIMEDOUT ? LINK_SILENT : LINK_CLOSED, dashboard->logged.text);
-        if (error < 0 || event.kind == SOURCE_IDLE)
-            break;
-        r = take_event(dashboard, &event);
-    }
+    int r = uplink->source ? uplink_pump(uplink, dashboard->timeline, &dashboard->logged) : 0;
+    /* A private daemon that starts again may have written to the terminal. */
+    dashboard->afresh |= r > 0;
+    screen_set_lost(dashboard->screen, *uplink->lost.text ? uplink->lost.text : NULL);
     return r;
 }
 
-static void ask_for_first_frame(struct dashboard *dashboard) {
-    if (clock_ns(CLOCK_MONOTONIC) < dashboard->cut_at_ns)
-        return;
-    dashboard->cut_at_ns = NEVER;
-    if (!dashboard->screen->model.frame &&
-        source_request(dashboard->source, (struct request){ .kind = REQUEST_CUT }) < 0)
-        lose_daemon(dashboard, LINK_CLOSED, dashboard->logged.text);
+static int follow_timeline(struct dashboard *dashboard) {
+    int r = timeline_update(dashboard->timeline, clock_ns(CLOCK_MONOTONIC));
+    if (r <= 0)
+        return r;
+    dashboard->draw_by_ns = 0;
+    return screen_refresh(dashboard->screen);
+}
+
+static int paint(struct dashboard *dashboard) {
+    int r = terminal_prepare(dashboard->terminal, &dashboard->canvas);
+    return r < 0 ? r : view_paint(&dashboard->canvas, dashboard->screen);
+}
+
+/* 1 while more of the past is to come. */
+static int draw(struct dashboard *dashboard) {
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+    int filling = timeline_fill_past(dashboard->timeline, now_ns + FILL_SLICE_NS);
+    if (filling < 0 || (filling && now_ns < dashboard->draw_by_ns))
+        return filling;
+    int r = paint(dashboard);
+    if (r < 0)
+        return r;
+    terminal_present(dashboard->terminal, &dashboard->canvas, dashboard->afresh);
+    dashboard->afresh = false;
+    dashboard->draw_by_ns = now_ns + FILL_DRAW_NS;
+    /* Painting may have asked for another track. */
+    return filling ? filling : timeline_fill_past(dashboard->timeline, 0);
 }
 
 /* 0 when the user quits, else 1. */
-static int take_keys(struct dashboard *dashboard) {
-    for (int key = 0; terminal_read_key(dashboard->terminal, &key);) {
-        int action = screen_press(dashboard->screen, key);
+static int take_inputs(struct dashboard *dashboard) {
+    uint64_t pasted_ns = clock_ns(CLOCK_MONOTONIC) + KEY_BURST_NS;
+    struct input input;
+
+    for (bool first = true; terminal_read_input(dashboard->terminal, &input); first = false) {
+        /* Keys typed ahead mean the screen that those before them lead to. */
+        int r = first || clock_ns(CLOCK_MONOTONIC) > pasted_ns ? 1 : follow_timeline(dashboard);
+        if (r == 0)
+            r = paint(dashboard);
+        int action = r < 0 ? r : screen_input(dashboard->screen, input);
         if (action < 0 || action == ACTION_QUIT)
             return MIN(action, 0);
         dashboard->afresh |= action == ACTION_REDRAW;
+        dashboard->draw_by_ns = 0;
     }
     return 1;
 }
 
-static int draw(struct dashboard *dashboard) {
-    int r = terminal_prepare(dashboard->terminal, &dashboard->canvas);
-    if (r >= 0)
-        r = view_paint(&dashboard->canvas, dashboard->screen);
-    if (r >= 0)
-        terminal_present(dashboard->terminal, &dashboard->canvas, dashboard->afresh);
-    dashboard->afresh = false;
-    return r;
-}
-
 /* 1 to go on, 0 to leave. */
 static int turn(struct dashboard *dashboard) {
-    int r = take_events(dashboard);
-    if (r < 0)
-        return r;
-    ask_for_first_frame(dashboard);
-    r = draw(dashboard);
+    const struct uplink *uplink = &dashboard->uplink;
+
+    int r = take_frames(dashboard);
+    if (r >= 0)
+        r = follow_timeline(dashboard);
+    if (r >= 0)
+        r = draw(dashboard);
     if (r < 0)
         return r;
 
-    uint64_t silent_at_ns = dashboard->link == LINK_UP ? source_deadline_ns(dashboard->source) : NEVER;
-    r = terminal_wait(dashboard->terminal, dashboard->link == LINK_CLOSED ? -1 : source_fd(dashboard->source),
-                      MIN(dashboard->cut_at_ns, silent_at_ns));
-    return r > 0 ? take_keys(dashboard) : r;
+    uint64_t due_ns = uplink->source ? uplink_deadline_ns(uplink) : timeline_deadline_ns(dashboard->timeline);
+    r = terminal_wait(dashboard->terminal, uplink->source ? uplink_fd(uplink) : -1, r > 0 ? 0 : due_ns);
+    return r > 0 ? take_inputs(dashboard) : r;
 }
 
-static int choose_first_metric(struct model *model, const struct table *names) {
-    struct reason why;
+static int open_timeline(struct dashboard *dashboard, const struct options *options) {
+    bool replay = source_is_replay(dashboard->source);
 
-    if (names->count > 0 && model_choose_metric(model, *(char **)table_first(names), &why) < 0)
+    if (!replay)
+        dashboard->uplink = uplink_of(options, dashboard->source);
+    int r = timeline_new(options, replay ? dashboard->source : NULL, &dashboard->timeline);
+    if (r >= 0 && !replay)
+        r = timeline_add_epoch(dashboard->timeline, source_epoch(dashboard->source));
+    if (r >= 0)
+        r = timeline_update(dashboard->timeline, clock_ns(CLOCK_MONOTONIC));
+    return r < 0 && r != ERROR_USAGE ? log_errno(r, "Cannot set up the dashboard") : r;
+}
+
+static int open_screen(struct dashboard *dashboard, const struct options *options) {
+    struct reason why;
+    struct screen_setup setup = {
+        .monitors = options->definitions.monitors,
+        .timeline = dashboard->timeline,
+        .filter = &options->filter,
+        .cgroup_mount = cgroupfs_mount_point(dashboard->cgroup_mount) >= 0 ? dashboard->cgroup_mount : NULL,
+        .metric = options->metrics.count ? *(char **)table_first(&options->metrics) : NULL,
+    };
+
+    int r = screen_open(&setup, &dashboard->screen, &why);
+    if (r == -ENOENT)
         return log_error(ERROR_USAGE, "%s", why.text);
-    int r = model_update(model);
     return r < 0 ? log_errno(r, "Cannot set up the dashboard") : 0;
 }
 
 int dashboard_run(const struct options *options) {
     CLEANUP(dashboard_release)
-    struct dashboard dashboard = { .canvas = canvas_empty(terminal_text_target() == TEXT_TERMINAL) };
-    char cgroup_mount[PATH_MAX];
+    struct dashboard dashboard = { .canvas = canvas_empty(terminal_shows_unicode()) };
 
     if (options->metrics.count > 1)
         return log_error(ERROR_USAGE,
                          "The dashboard shows one metric at a time: give -m one, then press Tab");
     int r = source_open(options, &dashboard.source);
-    if (r < 0)
-        return r;
-    dashboard.cut_at_ns =
-        source_is_replay(dashboard.source) ? NEVER : clock_ns(CLOCK_MONOTONIC) + FIRST_CUT_NS;
-
-    r = screen_new(options->definitions.monitors, &options->filter, options->interval_ns, &dashboard.screen);
     if (r >= 0)
-        r = screen_set_epoch(dashboard.screen, source_epoch(dashboard.source));
-    if (r < 0)
-        return log_errno(r, "Cannot set up the dashboard");
-    dashboard.screen->replaying = source_is_replay(dashboard.source);
-    if (cgroupfs_mount_point(cgroup_mount) >= 0)
-        dashboard.screen->cgroup_mount = cgroup_mount;
-    r = choose_first_metric(&dashboard.screen->model, &options->metrics);
+        r = open_timeline(&dashboard, options);
+    if (r >= 0)
+        r = open_screen(&dashboard, options);
     if (r >= 0)
         r = terminal_open(&dashboard.terminal);
     if (r < 0)
         return r;
 
+    /* A limit on file sizes then fails a save, like a full disk, and does not cost what is in memory. */
+    signal(SIGXFSZ, SIG_IGN);
     log_redirect(keep_log_line, &dashboard.logged);
     do
         r = turn(&dashboard);
     while (r > 0);
     log_redirect(NULL, NULL);
     terminal_close(TAKE(dashboard.terminal));
+    /* Such as damage that was met in a recording. */
+    if (!dashboard.uplink.source && *dashboard.logged.text)
+        log_notice("%s", dashboard.logged.text);
     return r < 0 ? log_errno(r, "The dashboard failed") : 0;
 }

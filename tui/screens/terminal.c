@@ -5,9 +5,12 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <termcap.h>
 
 #include "lib/base/time.h"
-#include "tui/screens/keys.h"
+#include "tui/output/units.h"
+#include "tui/screens/rescue.h"
 
 enum {
     ESCAPE_DELAY_MS = 50
@@ -25,27 +28,37 @@ struct terminal {
     struct sigaction previous_actions[ARRAY_SIZE(leaving_signals)];
 };
 
-/* Heat runs from blue to orange and red, without green, in tones that show on dark and light grounds. */
-static const struct {
+/* The terminal's own ink or paper. Black is not in the palette. */
+enum {
+    OWN = 0,
+    BRIGHT = 8
+};
+
+/*
+ * Heat runs from blue to orange, the axis that red-green blindness leaves, in middle tones that show on
+ * black and on white. The attributes alone must tell the styles apart, for terminals without colour.
+ */
+static const struct look {
     attr_t attributes;
-    short of_256; /* 0 for the terminal's own colour */
-    short of_8;
+    short of_256;
+    short paper_of_256; /* stands in for A_REVERSE */
+    short of_16;        /* a terminal with 8 leaves out BRIGHT */
 } looks[STYLE_COUNT] = {
-    [STYLE_STRONG] = { A_BOLD, 0, 0 },
-    [STYLE_FAINT] = { A_DIM, 0, 0 },
-    [STYLE_HEADING] = { A_REVERSE, 0, 0 },
-    [STYLE_WARNING] = { A_NORMAL, 172, COLOR_YELLOW },
-    [STYLE_ALERT] = { A_REVERSE | A_BOLD, 160, COLOR_RED },
-    [STYLE_ACCENT] = { A_BOLD, 32, COLOR_CYAN },
-    [STYLE_SELECTED] = { A_REVERSE | A_BOLD, 32, COLOR_CYAN },
-    [STYLE_HEAT] = { A_NORMAL, 67, COLOR_BLUE },
-    { A_NORMAL, 33, COLOR_BLUE },
-    { A_NORMAL, 39, COLOR_CYAN },
-    { A_NORMAL, 38, COLOR_CYAN },
-    { A_NORMAL, 178, COLOR_YELLOW },
-    { A_NORMAL, 214, COLOR_YELLOW },
-    { A_NORMAL, 208, COLOR_RED },
-    { A_NORMAL, 196, COLOR_RED },
+    [STYLE_STRONG] = { A_BOLD, OWN, OWN, OWN },
+    [STYLE_FAINT] = { A_DIM, 244, OWN, OWN },
+    [STYLE_HEADING] = { A_REVERSE, 255, 239, OWN },
+    [STYLE_WARNING] = { A_NORMAL, 172, OWN, COLOR_YELLOW },
+    [STYLE_ALERT] = { A_REVERSE | A_BOLD, 231, 160, COLOR_RED },
+    [STYLE_ACCENT] = { A_BOLD, 32, OWN, COLOR_CYAN },
+    [STYLE_SELECTED] = { A_REVERSE | A_BOLD, 231, 25, COLOR_CYAN },
+    [STYLE_HEAT] = { A_NORMAL, 60, OWN, BRIGHT + COLOR_BLUE },
+    { A_NORMAL, 27, OWN, BRIGHT + COLOR_BLUE },
+    { A_NORMAL, 33, OWN, COLOR_CYAN },
+    { A_NORMAL, 37, OWN, COLOR_CYAN },
+    { A_NORMAL, 136, OWN, COLOR_YELLOW },
+    { A_NORMAL, 172, OWN, COLOR_YELLOW },
+    { A_NORMAL, 202, OWN, COLOR_RED },
+    { A_NORMAL, 196, OWN, BRIGHT + COLOR_RED },
 };
 
 static void ask_to_leave(int signal_number) {
@@ -76,12 +89,40 @@ static void choose_looks(struct terminal *terminal) {
         !(no_color && *no_color) && has_colors() && start_color() == OK && use_default_colors() == OK;
 
     for (int style = 0; style < STYLE_COUNT; style++) {
-        terminal->attributes[style] = looks[style].attributes;
-        /* A direct-colour terminal reads numbers above 7 as RGB. */
-        const short *colour = COLORS == 256 ? &looks[style].of_256 : &looks[style].of_8;
-        if (coloured && *colour && init_pair((short)style, *colour, -1) == OK)
-            terminal->pairs[style] = (short)style;
+        const struct look *look = &looks[style];
+        terminal->attributes[style] = look->attributes;
+        /* A direct-colour terminal has more than 256, and reads numbers above 7 as RGB. */
+        bool rich = COLORS == 256;
+        int ink = rich ? look->of_256 : COLORS == 16 ? look->of_16 : look->of_16 % BRIGHT;
+        int paper = rich && look->paper_of_256 != OWN ? look->paper_of_256 : -1;
+        if (!coloured || ink == OWN || init_extended_pair(style, ink, paper) != OK)
+            continue;
+        terminal->pairs[style] = (short)style;
+        terminal->attributes[style] &= ~(paper < 0 ? A_DIM : A_REVERSE);
     }
+}
+
+/* Presses count at once: telling clicks from double clicks would delay each. True if there is a mouse. */
+static bool take_mouse(void) {
+    mouseinterval(0);
+    return mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL) != 0;
+}
+
+/* What endwin() would send, which a signal handler must not call. */
+static void prepare_rescue(bool has_mouse) {
+    static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
+
+    if (has_mouse)
+        tputs("\033[?1006;1000l", 1, rescue_add_byte);
+    for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++)
+        tputs(tigetstr(capabilities[i]), 1, rescue_add_byte);
+}
+
+bool terminal_shows_unicode(void) {
+    const char *name = getenv("TERM");
+
+    /* The kernel's console speaks UTF-8, but its fonts lack the bars. */
+    return terminal_text_target() == TEXT_TERMINAL && !(name && strcmp(name, "linux") == 0);
 }
 
 int terminal_open(struct terminal **ret) {
@@ -92,6 +133,7 @@ int terminal_open(struct terminal **ret) {
         return log_errno(-ENOMEM, "Cannot open the terminal");
 
     take_signals(terminal);
+    rescue_arm();
     terminal->curses = newterm(NULL, stdout, stdin);
     if (!terminal->curses || !tigetstr("cup")) {
         const char *name = getenv("TERM");
@@ -109,6 +151,7 @@ int terminal_open(struct terminal **ret) {
     leaveok(terminal->window, true);
     set_escdelay(ESCAPE_DELAY_MS);
     choose_looks(terminal);
+    prepare_rescue(take_mouse());
     *ret = TAKE(terminal);
     return 0;
 }
@@ -122,6 +165,7 @@ void terminal_close(struct terminal *terminal) {
         signal(SIGTSTP, SIG_DFL);
         delscreen(terminal->curses);
     }
+    rescue_disarm();
     sigprocmask(SIG_SETMASK, &terminal->previous_mask, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(leaving_signals); i++)
         sigaction(leaving_signals[i], &terminal->previous_actions[i], NULL);
@@ -141,29 +185,47 @@ int terminal_wait(struct terminal *terminal, int fd, uint64_t deadline_ns) {
 }
 
 static int function_key(wint_t code) {
-    switch (code) {
-    case KEY_BTAB:
-        return INPUT_BACK_TAB;
-    case KEY_ENTER:
-        return INPUT_ENTER;
-    case KEY_BACKSPACE:
-        return INPUT_BACKSPACE;
-    default:
-        return INPUT_OTHER;
-    }
+    static const struct {
+        wint_t code;
+        int key;
+    } keys[] = {
+        { KEY_BTAB, INPUT_BACK_TAB }, { KEY_ENTER, INPUT_ENTER },   { KEY_BACKSPACE, INPUT_BACKSPACE },
+        { KEY_UP, INPUT_UP },         { KEY_DOWN, INPUT_DOWN },     { KEY_LEFT, INPUT_LEFT },
+        { KEY_RIGHT, INPUT_RIGHT },   { KEY_PPAGE, INPUT_PAGE_UP }, { KEY_NPAGE, INPUT_PAGE_DOWN },
+        { KEY_HOME, INPUT_HOME },     { KEY_END, INPUT_END },
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+        if (keys[i].code == code)
+            return keys[i].key;
+    return INPUT_OTHER;
 }
 
-bool terminal_read_key(struct terminal *terminal, int *ret_key) {
-    wint_t code = 0;
-    int kind = 0;
+/* False for what means nothing here, such as letting go of a button. */
+static bool read_mouse(struct input *ret) {
+    MEVENT event;
 
-    do
-        kind = wget_wch(terminal->window, &code);
-    while (kind == KEY_CODE_YES && code == KEY_RESIZE);
-    if (kind == ERR)
+    if (getmouse(&event) != OK || !(event.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)))
         return false;
-    *ret_key = kind == KEY_CODE_YES ? function_key(code) : code == '\b' ? INPUT_BACKSPACE : (int)code;
+    *ret = (struct input){ .key = INPUT_CLICK, .x = event.x, .y = event.y };
+    if (!(event.bstate & BUTTON1_PRESSED))
+        ret->key = event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP : INPUT_WHEEL_DOWN;
     return true;
+}
+
+bool terminal_read_input(struct terminal *terminal, struct input *ret) {
+    wint_t code = 0;
+
+    for (int kind; (kind = wget_wch(terminal->window, &code)) != ERR;) {
+        if (kind != KEY_CODE_YES)
+            *ret = (struct input){ .key = code == '\b' ? INPUT_BACKSPACE : (int)code };
+        else if (code != KEY_MOUSE && code != KEY_RESIZE)
+            *ret = (struct input){ .key = function_key(code) };
+        else if (code == KEY_RESIZE || !read_mouse(ret))
+            continue;
+        return true;
+    }
+    return false;
 }
 
 int terminal_prepare(const struct terminal *terminal, struct canvas *canvas) {

@@ -6,8 +6,12 @@
 
 #include "lib/base/cleanup.h"
 #include "tui/screens/canvas.h"
+#include "tui/screens/keys.h"
 
 struct terminal;
+
+/* Needs no open terminal. */
+bool terminal_shows_unicode(void);
 
 /* There can be one at a time. Logs its failures. */
 int terminal_open(struct terminal **ret);
@@ -18,8 +22,8 @@ DEFINE_CLEANUP(struct terminal *, terminal_close)
 /* Sleeps until a key, a signal, input on `fd` (if not -1) or the CLOCK_MONOTONIC deadline (or UINT64_MAX).
  * Returns 0 when a signal or a hang-up asks us to leave, else 1. */
 int terminal_wait(struct terminal *terminal, int fd, uint64_t deadline_ns);
-/* The next key as keys.h has them, or false when there is none. */
-bool terminal_read_key(struct terminal *terminal, int *ret_key);
+/* The next key or press of the mouse, or false when there is none. */
+bool terminal_read_input(struct terminal *terminal, struct input *ret);
 
 /* Makes `canvas` blank and as large as the terminal. */
 int terminal_prepare(const struct terminal *terminal, struct canvas *canvas);

@@ -9,6 +9,10 @@
 
 #define NEVER UINT64_MAX
 
+enum {
+    BEAT_FRAMES = 4 /* how many are read to find the beat of a replay */
+};
+
 static const uint64_t zooms[] = { 1, 2, 5, 10, 30, 60, 300 };
 
 /*
@@ -33,7 +37,7 @@ struct timeline {
     struct reel *reel;
     bool replay;
     bool paused;
-    uint64_t origin_ns;   /* where step 0 starts; it stays when frames are forgotten */
+    uint64_t origin_ns;   /* where step 0 starts, even if that has been forgotten */
     uint64_t interval_ns; /* 0 before the first data */
     size_t zoom;
     uint64_t cursor;  /* in intervals, so that zooming out and in again comes back to the same one */
@@ -96,6 +100,31 @@ static void start_at_first_frame(struct timeline *timeline) {
     forget_steps_from(timeline, 0);
 }
 
+/*
+ * A daemon's beat need not start with its first frame, and another daemon has another. Steps follow the beat
+ * of whole frames, so that each holds one.
+ */
+static void keep_the_beat(struct timeline *timeline, uint64_t start_ns, uint64_t end_ns) {
+    uint64_t interval_ns = timeline->interval_ns;
+    uint64_t late_ns = (end_ns - timeline->origin_ns) % interval_ns;
+    uint64_t length_ns = end_ns - start_ns;
+
+    if (MAX(length_ns, interval_ns) - MIN(length_ns, interval_ns) > interval_ns / 16 ||
+        MIN(late_ns, interval_ns - late_ns) < interval_ns / 4 || timeline->origin_ns < interval_ns)
+        return;
+    timeline->origin_ns -= interval_ns - late_ns;
+    forget_steps_from(timeline, 0);
+}
+
+static int find_the_beat(struct timeline *timeline) {
+    struct clip clip;
+
+    int r = reel_seek(timeline->reel, 0);
+    for (int i = 0; r >= 0 && i < BEAT_FRAMES && (r = reel_next(timeline->reel, &clip)) > 0; i++)
+        keep_the_beat(timeline, clip.start_ns, clip.end_ns);
+    return r;
+}
+
 static void notice_frames_after(struct timeline *timeline, uint64_t time_ns) {
     uint64_t step = saturating_sub(time_ns, timeline->origin_ns) / step_ns(timeline);
 
@@ -117,10 +146,12 @@ int timeline_new(const struct options *options, struct source *replay, struct ti
         r = frame_new(&timeline->shown.merged);
     if (r >= 0)
         r = frame_new(&timeline->past.merged);
+    if (r >= 0 && replay) {
+        start_at_first_frame(timeline);
+        r = find_the_beat(timeline);
+    }
     if (r < 0)
         return r;
-    if (replay)
-        start_at_first_frame(timeline);
     timeline->shown.moment.epoch = reel_whole(timeline->reel).epoch;
     *ret = TAKE(timeline);
     return 0;
@@ -144,6 +175,8 @@ int timeline_add_frame(struct timeline *timeline, const struct frame *frame) {
         return r;
     if (end_ns == 0 || frame->end_ns <= end_ns)
         start_at_first_frame(timeline);
+    if (!timeline->paused)
+        keep_the_beat(timeline, frame->start_ns, frame->end_ns);
     notice_frames_after(timeline, frame->start_ns);
     return 0;
 }
@@ -206,7 +239,7 @@ static int take_clip(struct gathering *gathering, struct reel *reel, const struc
     bool belongs = middle_ns >= gathering->from_ns && middle_ns < gathering->until_ns;
     const struct frame *frame = NULL;
 
-    if (!belongs && (moment->frame || clip->start_ns > own_middle_ns || clip->end_ns <= own_middle_ns))
+    if (!belongs && (moment->frame || clip->start_ns > own_middle_ns || clip->end_ns < own_middle_ns))
         return 0;
     int r = reel_frame(reel, &frame);
     if (r < 0)

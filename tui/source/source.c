@@ -20,6 +20,7 @@ static const uint64_t start_patience_ns = 60 * NS_PER_S;
 struct source {
     struct replay *replay; /* the options'. If it is set, no other field is used. */
     int fd;
+    bool is_private;
     pid_t private_pid; /* or 0 */
     struct stream_reader *reader;
     struct epoch *epoch;
@@ -32,15 +33,20 @@ struct source {
     struct reply farewell;
 };
 
-void source_free(struct source *source) {
-    if (!source)
-        return;
+static void hang_up(struct source *source) {
     /* A child that was forked meanwhile may hold a copy of the descriptor. */
     if (source->fd >= 0)
         shutdown(source->fd, SHUT_RDWR);
     closep(&source->fd);
     if (source->private_pid)
         private_daemon_reap(source->private_pid);
+    source->private_pid = 0;
+}
+
+void source_free(struct source *source) {
+    if (!source)
+        return;
+    hang_up(source);
     stream_reader_free(source->reader);
     epoch_free(source->epoch);
     frame_free(source->frame);
@@ -226,7 +232,7 @@ int source_log_refusal(const struct reply *reply) {
     return log_error(reply->wrong_usage ? ERROR_USAGE : -ECONNABORTED, "%s", reply->error.text);
 }
 
-static int shake_hands(struct source *source) {
+static int greet(struct source *source) {
     CLEANUP(table_release) struct table header = ARRAY_OF(char);
 
     int r = stream_put_header(&header);
@@ -235,6 +241,11 @@ static int shake_hands(struct source *source) {
     if (r < 0)
         return log_errno(r, "cannot greet topotopd");
     source->heard_ns = clock_ns(CLOCK_MONOTONIC);
+    return 0;
+}
+
+static int shake_hands(struct source *source) {
+    int r = greet(source);
     while (r >= 0 && !source->epoch) {
         struct source_event event;
         r = source_next(source, &event);
@@ -312,6 +323,23 @@ static int open_private(const struct options *options, struct source **ret) {
     if (r >= 0)
         *ret = TAKE(source);
     return r;
+}
+
+int source_reconnect(struct source *source, const struct options *options) {
+    const char *path = socket_path(&options->source);
+    bool is_private = source->is_private || source->private_pid;
+
+    hang_up(source);
+    stream_reader_free(source->reader);
+    *source =
+        (struct source){ .fd = -1, .is_private = is_private, .epoch = source->epoch, .frame = source->frame };
+    if (stream_reader_new(RECORD_MAX, &source->reader) < 0)
+        return log_errno(-ENOMEM, "cannot connect to topotopd");
+    int r = is_private ? private_daemon_start(options, &source->fd, &source->private_pid)
+                       : connect_to(source, path);
+    if (r < 0)
+        return is_private ? r : log_errno(r, "cannot connect to a daemon at %s", path);
+    return greet(source);
 }
 
 int source_prepare(struct options *options) {

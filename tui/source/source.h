@@ -17,6 +17,11 @@ int source_prepare(struct options *options);
  * be no longer than options->interval_ns, if it is set. Showing epoch->notice is left to the caller.
  */
 int source_open(const struct options *options, struct source **ret);
+/*
+ * Not for replays. Connects to the same socket again, or starts another private daemon, and does not wait:
+ * the epoch comes as an event. After a failure only this and source_free() may be called.
+ */
+int source_reconnect(struct source *source, const struct options *options);
 /* Also ends a private daemon. Accepts NULL. */
 void source_free(struct source *source);
 DEFINE_CLEANUP(struct source *, source_free)
