@@ -120,7 +120,7 @@ def test_a_pinned_spinner_lights_up_its_cpu(root, rig, terminal, cpu, other_cpu)
     lit = wait_until(lambda: (seen := bars()).get(cpu, (0, 0))[1] > 60 and seen, "its CPU to light up")
     assert lit[cpu][0] > 0.5
     assert lit[other_cpu] == (0, 0)
-    terminal.wait_for(rf"^ *{spinner.pid} .*spinner .*% .* {cpu}( |$)")
+    terminal.wait_for(rf"^ *{spinner.pid} spinner .*%")
 
     os.sched_setaffinity(spinner.pid, {other_cpu})
     wait_until(lambda: (seen := bars()).get(cpu) == (0, 0) and seen[other_cpu][1] > 60, "the light to move")

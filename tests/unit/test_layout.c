@@ -37,12 +37,13 @@ static void machine_release(struct machine *machine) {
 }
 
 static struct machine machine_of(struct topology *topology) {
-    struct machine machine = { .model = model_empty(sample_shipped_monitors()), .layout = layout_empty() };
+    static struct filter everything;
+    struct machine machine = { .model = model_empty(sample_shipped_monitors(), &everything), .layout = layout_empty() };
 
+    everything = filter_empty();
     assert_int_equal(epoch_new(&machine.epoch), 0);
     machine.epoch->topology = topology;
-    assert_int_equal(model_set_epoch(&machine.model, machine.epoch), 0);
-    assert_int_equal(model_update(&machine.model), 0);
+    assert_int_equal(model_set_epoch(&machine.model, machine.epoch, SAMPLE_INTERVAL_NS), 0);
     return machine;
 }
 
@@ -140,10 +141,10 @@ static enum density check_map(struct machine *machine, int width, int height) {
         gauge->value =
             (struct value){ gauge->intensity, (enum quality)random_between(0, QUALITY_UNSUPPORTED) };
     }
-    assert_int_equal(layout_fit(&machine->layout, &machine->model.places, width, height), 0);
+    assert_int_equal(layout_fit(&machine->layout, &machine->model.places, places_root(&machine->model.places), width, height), 0);
     assert_each_cpu_once(machine, width, height);
     assert_int_equal(canvas_reset(&canvas, width, height), 0);
-    map_paint(&canvas, (struct rect){ 0, 0, width, height }, &machine->layout, &machine->model);
+    map_paint(&canvas, (struct rect){ 0, 0, width, height }, &machine->layout, &machine->model, (struct map_marks){ 0 });
     if (canvas.misplaced || canvas.shortened)
         fail_msg("%ux%u: %u misplaced, %u shortened", width, height, canvas.misplaced, canvas.shortened);
     return machine->layout.density;

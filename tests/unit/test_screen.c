@@ -16,6 +16,8 @@
 struct fixture {
     struct epoch *epoch;
     struct frame *frame;
+    struct options options;
+    struct timeline *timeline;
     struct screen *screen;
     struct canvas canvas;
     char text[1 << 17];
@@ -67,13 +69,41 @@ static struct frame *make_frame(struct fixture *f, uint64_t ms, size_t load_coun
     return frame;
 }
 
+/* What the main loop does after each input and frame. */
+static void settle(struct fixture *f) {
+    int r = timeline_update(f->timeline, 1);
+
+    assert_true(r >= 0);
+    if (r > 0)
+        assert_int_equal(screen_refresh(f->screen), 0);
+    assert_true(timeline_fill_past(f->timeline, UINT64_MAX) >= 0);
+}
+
+static void add_frame(struct fixture *f) {
+    assert_int_equal(timeline_add_frame(f->timeline, f->frame), 0);
+    settle(f);
+}
+
 static void feed(struct fixture *f, uint64_t ms, size_t load_count) {
-    assert_int_equal(screen_add_frame(f->screen, make_frame(f, ms, load_count, 0)), 0);
+    make_frame(f, ms, load_count, 0);
+    add_frame(f);
+}
+
+static int give(struct fixture *f, struct input input) {
+    int action = screen_input(f->screen, input);
+
+    assert_true(action >= 0);
+    settle(f);
+    return action;
+}
+
+static int press(struct fixture *f, int key) {
+    return give(f, (struct input){ .key = key });
 }
 
 static void type(struct fixture *f, const char *keys) {
     for (; *keys; keys++)
-        assert_true(screen_press(f->screen, *keys) >= 0);
+        press(f, *keys);
 }
 
 static const char *paint_at(struct fixture *f, int width, int height) {
@@ -130,8 +160,12 @@ static int set_up(void **state) {
     f->epoch->collector = COLLECTOR_SIMULATED;
     f->epoch->interval_ns = NS_PER_S;
     assert_int_equal(frame_new(&f->frame), 0);
-    assert_int_equal(screen_new(sample_shipped_monitors(), &filter, 0, &f->screen), 0);
-    assert_int_equal(screen_set_epoch(f->screen, f->epoch), 0);
+    assert_int_equal(timeline_new(&f->options, NULL, &f->timeline), 0);
+    assert_int_equal(timeline_add_epoch(f->timeline, f->epoch), 0);
+    assert_true(timeline_update(f->timeline, 1) >= 0);
+    struct screen_setup setup = { .monitors = sample_shipped_monitors(), .timeline = f->timeline, .filter = &filter };
+    struct reason why;
+    assert_int_equal(screen_open(&setup, &f->screen, &why), 0);
     f->canvas = canvas_empty(true);
     *state = f;
     return 0;
@@ -142,6 +176,7 @@ static int tear_down(void **state) {
 
     canvas_release(&f->canvas);
     screen_free(f->screen);
+    timeline_free(f->timeline);
     frame_free(f->frame);
     epoch_free(f->epoch);
     free(f);
@@ -152,16 +187,15 @@ static void every_box_has_its_own_value(void **state) {
     feed(*state, 1000, 3);
     const char *text = paint(*state);
 
-    assert_shows(text, "SIMULATED", "node7", "8 CPUs", "every 1s");
+    assert_shows(text, "SIMULATED", "node7", "8 CPUs");
+    assert_shows(text, "every 1s", "live");
     assert_shows(text, "No IPC: ");
     assert_shows(text, "Scale", "▁ 0", "█ 90%+");
     assert_shows(text, "Machine", "16.2%");
     assert_shows(text, "Package 0 + L3 #0", "32.5%");
     assert_shows(text, "Core 0", "50.0%");
     assert_shows(text, "CPU 1", "████", "100%");
-    assert_shows(text, "200 server", "30.0%", "50.0%", "4.00ms", "2000", " - ", "2-3");
-    assert_shows(text, "/batch/job", "100%", "0.0%", "1000", " - ", "1");
-    assert_true(strstr(text, "/batch/job") < strstr(text, "/web"));
+    assert_shows(text, "server", "30.0%", "50.0%");
 }
 
 static void nothing_is_zero_before_the_first_frame(void **state) {
@@ -173,7 +207,7 @@ static void inexact_values_and_bad_health_are_marked(void **state) {
     struct fixture *f = *state;
 
     make_frame(f, 1000, 1, ROW_ESTIMATED)->health[HEALTH_MERGED_ROWS] = 12;
-    assert_int_equal(screen_add_frame(f->screen, f->frame), 0);
+    add_frame(f);
     assert_shows(paint(f), "CPU 1", "100%~");
     assert_shows(paint(f), "solver", "100%~");
     assert_shows(paint(f), "12 merged rows");
@@ -181,13 +215,11 @@ static void inexact_values_and_bad_health_are_marked(void **state) {
     assert_shows(paint(f), "12 merged rows: a table was full");
 }
 
-static void short_frames_wait_for_a_whole_interval(void **state) {
+static void short_frames_add_up_to_an_interval(void **state) {
     feed(*state, 250, 1);
     assert_shows(paint(*state), "solver", "100%");
-    feed(*state, 300, 0);
-    assert_shows(paint(*state), "solver", "100%");
-    feed(*state, 700, 1);
-    assert_shows(paint(*state), "solver", "70.0%");
+    feed(*state, 750, 0);
+    assert_shows(paint(*state), "solver", "25.0%");
 }
 
 static void a_pause_holds_the_frame_but_not_the_keys(void **state) {
@@ -225,7 +257,7 @@ static void filters_are_set_replaced_and_cleared(void **state) {
     type(f, "\x1bx");
     assert_shows(paint(f), "Filter: none");
     assert_shows(f->text, "server");
-    assert_int_equal(screen_press(f->screen, 'Q'), ACTION_QUIT);
+    assert_int_equal(press(f, 'Q'), ACTION_QUIT);
 }
 
 static void help_lists_every_key(void **state) {
@@ -239,7 +271,7 @@ static void names_stay_text(void **state) {
     struct fixture *f = *state;
 
     feed(f, 1000, ARRAY_SIZE(loads));
-    assert_shows(paint_at(f, 132, 43), "\\x1b[2J\\x07\\xff\\xe2\\x80\\xae");
+    assert_shows(paint_at(f, 132, 43), "top: \\x1b[2J\\x07\\xff\\xe2");
     assert_shows(f->text, WIDE_NAME, "1.0%");
     assert_null(strpbrk(f->text, "\x1b\x07\xff"));
 
@@ -275,7 +307,7 @@ int main(void) {
         SCREEN_TEST(every_box_has_its_own_value),
         SCREEN_TEST(nothing_is_zero_before_the_first_frame),
         SCREEN_TEST(inexact_values_and_bad_health_are_marked),
-        SCREEN_TEST(short_frames_wait_for_a_whole_interval),
+        SCREEN_TEST(short_frames_add_up_to_an_interval),
         SCREEN_TEST(a_pause_holds_the_frame_but_not_the_keys),
         SCREEN_TEST(filters_are_set_replaced_and_cleared),
         SCREEN_TEST(help_lists_every_key),

@@ -1,6 +1,8 @@
 #include "tui/screens/pane.h"
 
+#include "tui/screens/detail.h"
+
 const struct pane_type *const pane_types[] = {
-    NULL,
+    &detail_pane,
 };
 const size_t pane_type_count = ARRAY_SIZE(pane_types);
