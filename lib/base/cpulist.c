@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,4 +54,26 @@ int cpulist_read(struct cpulist *list, const char *path) {
     char text[CPUS_MAX * 3];
     int r = file_read(text, sizeof(text), "%s", path);
     return r < 0 ? r : cpulist_parse(list, text);
+}
+
+size_t cpulist_format(const struct cpulist *list, char *out, size_t size) {
+    size_t length = 0;
+
+    out[0] = '\0';
+    CPULIST_FOREACH(cpu, list) {
+        bool continues = cpu > 0 && cpulist_has(list, cpu - 1);
+        const char *separator = continues ? "-" : length ? "," : "";
+        size_t used = length < size ? length : size;
+        if (!continues || !cpulist_has(list, cpu + 1))
+            length += (size_t)snprintf(out + used, size - used, "%s%u", separator, cpu);
+    }
+    return length;
+}
+
+unsigned cpulist_count(const struct cpulist *list) {
+    unsigned count = 0;
+
+    for (size_t i = 0; i < CPUS_MAX / 64; i++)
+        count += (unsigned)__builtin_popcountll(list->words[i]);
+    return count;
 }

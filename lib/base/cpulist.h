@@ -2,11 +2,13 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The largest NR_CPUS that Linux can be built with. */
 enum {
-    CPUS_MAX = 8192
+    CPUS_MAX = 8192,
+    CPULIST_TEXT_SIZE = 4 * CPUS_MAX, /* holds any list */
 };
 
 struct cpulist {
@@ -33,3 +35,6 @@ unsigned cpulist_next(const struct cpulist *list, unsigned from);
 /* These add to `list`. Commas and white space both separate; an empty text adds nothing. */
 int cpulist_parse(struct cpulist *list, const char *text);
 int cpulist_read(struct cpulist *list, const char *path);
+/* As snprintf(): cuts the text to `size`, and returns the length of the whole. */
+size_t cpulist_format(const struct cpulist *list, char *out, size_t size);
+unsigned cpulist_count(const struct cpulist *list);

@@ -46,8 +46,21 @@ int frame_add_thread(struct frame *frame, const struct thread_row *thread, threa
     if (!row)
         return -ENOMEM;
     row->seen_ns = MAX(row->seen_ns, thread->seen_ns);
+    thread_merge_affinity(row, &frame->names, thread->affinity_ns, thread->affinity);
     *ret = table_position(&frame->threads, row);
     return 0;
+}
+
+void thread_merge_affinity(struct thread_row *thread, const struct names *names, uint64_t read_ns,
+                           name_ref affinity) {
+    if (read_ns == 0 || read_ns < thread->affinity_ns)
+        return;
+    /* A tie goes by the text, so that the order of merging never matters. */
+    if (read_ns == thread->affinity_ns &&
+        strcmp(names_get(names, affinity), names_get(names, thread->affinity)) <= 0)
+        return;
+    thread->affinity_ns = read_ns;
+    thread->affinity = affinity;
 }
 
 uint64_t frame_unattributed_ns(const struct frame *frame) {

@@ -60,6 +60,8 @@ struct thread_row {
     name_ref name;
     name_ref command; /* the name of its process */
     uint64_t seen_ns; /* not part of the key: of several names, the one seen last is shown */
+    uint64_t affinity_ns; /* when its affinity was read, or 0 if it was not. The later reading wins a merge. */
+    name_ref affinity;    /* the online CPUs that it may run on, as in "0-3,8" */
 };
 
 struct count {
@@ -162,6 +164,10 @@ void frame_reset(struct frame *frame, size_t counter_count);
 
 /* Finds or adds a thread. */
 int frame_add_thread(struct frame *frame, const struct thread_row *thread, thread_ref *ret);
+
+/* Gives `thread` this affinity, unless it has a later one. Both refer to `names`. */
+void thread_merge_affinity(struct thread_row *thread, const struct names *names, uint64_t read_ns,
+                           name_ref affinity);
 
 /* Adds `from` to `into`, which may be empty. The order of frames does not matter. -EPROTO when their
  * counters differ. */

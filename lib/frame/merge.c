@@ -81,6 +81,7 @@ static void merge_header(struct frame *into, const struct frame *from) {
 
 static struct thread_row without_identity(struct thread_row thread) {
     thread.serial = thread.tid = thread.pid = thread.process_start_ns = 0;
+    thread.affinity_ns = thread.affinity = 0;
     thread.name = thread.command;
     return thread;
 }
@@ -103,21 +104,21 @@ int frame_merge_coarsely(struct frame *into, const struct frame *from,
         if (names_add(&into->names, frame_name(from, name), &translation.names[name]) < 0)
             return -ENOMEM;
 
-    for (enum part part = 0; part < PART_COUNT; part++) {
+    for (thread_ref i = 0; i < from->threads.count; i++) {
+        struct thread_row thread = *frame_thread(from, i);
+        if (tells_apart && !tells_apart(&thread, context))
+            thread = without_identity(thread);
+        thread.name = translation.names[thread.name];
+        thread.command = translation.names[thread.command];
+        thread.affinity = translation.names[thread.affinity];
+        if (frame_add_thread(into, &thread, &translation.threads[i]) < 0)
+            return -ENOMEM;
+    }
+    for (enum part part = PART_THREADS + 1; part < PART_COUNT; part++) {
         const struct table *rows = frame_part(from, part);
-        for (size_t i = 0; i < rows->count; i++) {
-            const void *row = table_at(rows, i);
-            struct thread_row anonymous;
-            if (part == PART_THREADS && tells_apart && !tells_apart(row, context)) {
-                anonymous = without_identity(*frame_thread(from, i));
-                row = &anonymous;
-            }
-            row = merge_row(&schemas[part], frame_part(into, part), row, &translation);
-            if (!row)
+        for (size_t i = 0; i < rows->count; i++)
+            if (!merge_row(&schemas[part], frame_part(into, part), table_at(rows, i), &translation))
                 return -ENOMEM;
-            if (part == PART_THREADS)
-                translation.threads[i] = table_position(&into->threads, row);
-        }
     }
     merge_header(into, from);
     return 0;

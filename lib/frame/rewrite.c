@@ -29,13 +29,16 @@ static const struct thread_row nobody = { .kind = THREAD_IDLE, .uid = UID_UNKNOW
 
 struct owner owner_of(const struct names *names, const struct thread_row *thread, name_ref cgroup) {
     return (struct owner){ *thread, names_get(names, thread->name), names_get(names, thread->command),
-                           names_get(names, cgroup) };
+                           names_get(names, cgroup), names_get(names, thread->affinity) };
 }
 
 int owner_add(const struct owner *owner, struct names *names, struct table *threads, thread_ref *ret_thread,
               name_ref *ret_cgroup) {
     struct thread_row key = owner->thread;
+    bool has_affinity = key.tid && key.affinity_ns && owner->affinity;
 
+    if (has_affinity && names_add(names, owner->affinity, &key.affinity) < 0)
+        return -ENOMEM;
     if (names_add(names, owner->name, &key.name) < 0 || names_add(names, owner->command, &key.command) < 0 ||
         names_add(names, owner->cgroup, ret_cgroup) < 0)
         return -ENOMEM;
@@ -43,6 +46,7 @@ int owner_add(const struct owner *owner, struct names *names, struct table *thre
     if (!row)
         return -ENOMEM;
     row->seen_ns = MAX(row->seen_ns, key.seen_ns);
+    thread_merge_affinity(row, names, has_affinity ? key.affinity_ns : 0, key.affinity);
     *ret_thread = table_position(threads, row);
     return 0;
 }

@@ -9,6 +9,7 @@ struct owner {
     const char *name;
     const char *command;
     const char *cgroup;
+    const char *affinity; /* counts only while `thread` keeps its tid and affinity_ns */
 };
 
 struct owner owner_of(const struct names *names, const struct thread_row *thread, name_ref cgroup);

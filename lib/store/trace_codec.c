@@ -9,7 +9,7 @@
 
 enum {
     TABLES = 3, /* threads, slices and wakeups, in this order */
-    COLUMNS_MAX = sizeof(struct thread_row) / sizeof(uint64_t),
+    COLUMNS_MAX = offsetof(struct thread_row, affinity_ns) / sizeof(uint64_t),
 };
 
 /* What each column holds, in the order of the row's fields. Times are stored as differences. */
@@ -30,8 +30,9 @@ static const enum cell layouts[TABLES][COLUMNS_MAX] = {
     { CELL_CPU, CELL_THREAD, CELL_NAME, CELL_TIME, CELL_CPU, CELL_THREAD, CELL_NAME },
 };
 
+/* A thread's last columns, its affinity, are stored in frames only. */
 static size_t width_of(const struct table *rows) {
-    return rows->row_size / sizeof(uint64_t);
+    return MIN(rows->row_size / sizeof(uint64_t), (size_t)COLUMNS_MAX);
 }
 
 /* What is subtracted from a cell when it is stored. */

@@ -102,6 +102,18 @@ static struct work_row *work_of(const struct shift *shift, const struct task *ta
     return table_at(&shift->frame->work, task->row);
 }
 
+/* Services and their scripts may run anywhere. The others are pinned. */
+static int add_affinity(const struct shift *shift, const struct task *task, struct thread_row *thread) {
+    char text[32];
+
+    if (task->role == ROLE_SERVICE || task->role == ROLE_SCRIPT)
+        snprintf(text, sizeof(text), "0-%u", topology_cpu_limit(shift->simulator->epoch->topology) - 1);
+    else
+        snprintf(text, sizeof(text), "%u", (unsigned)shift->cpu);
+    thread->affinity_ns = shift->frame->end_ns;
+    return names_add(&shift->frame->names, text, &thread->affinity);
+}
+
 static int open_row(struct shift *shift, struct task *task) {
     struct frame *frame = shift->frame;
     struct thread_row thread;
@@ -112,7 +124,7 @@ static int open_row(struct shift *shift, struct task *task) {
         return -ENOMEM;
     row->cpu = shift->cpu;
     thread.seen_ns = frame->end_ns;
-    if (frame_add_thread(frame, &thread, &row->thread) < 0)
+    if (add_affinity(shift, task, &thread) < 0 || frame_add_thread(frame, &thread, &row->thread) < 0)
         return -ENOMEM;
     if (task->last_place == task->place)
         return 0;

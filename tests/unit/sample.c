@@ -66,6 +66,8 @@ thread_ref sample_task(struct frame *frame, uint64_t tid, const char *name) {
 
     row.name = row.command = sample_name(frame, name);
     row.seen_ns = frame->end_ns;
+    row.affinity_ns = (tid + frame->sequence) % 5 ? frame->end_ns : 0;
+    row.affinity = row.affinity_ns ? sample_name(frame, (tid + frame->sequence) % 3 ? "0-3" : "1") : 0;
     assert_int_equal(frame_add_thread(frame, &row, &thread), 0);
     return thread;
 }

@@ -59,6 +59,25 @@ static struct frame *merged(struct frame *const *frames, const size_t *order, si
     return sum;
 }
 
+static void a_merge_keeps_the_latest_affinity_that_was_read(void **state) {
+    EPOCH;
+    const char *const affinities[] = { "0-7", "2,4", "" };
+    struct frame *frames[3];
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_SIZE(frames); i++) {
+        frames[i] = sample_empty_frame(epoch, 1 + i);
+        struct thread_row thread = { .tid = 7, .affinity = sample_name(frames[i], affinities[i]) };
+        thread.affinity_ns = thread.affinity ? frames[i]->end_ns : 0;
+        assert_int_equal(frame_add_thread(frames[i], &thread, &(thread_ref){ 0 }), 0);
+    }
+    AUTO_FRAME *sum = merged(frames, (size_t[]){ 2, 1, 0 }, 3);
+    assert_int_equal(sum->threads.count, 1);
+    assert_string_equal(frame_name(sum, frame_thread(sum, 0)->affinity), "2,4");
+    for (size_t i = 0; i < ARRAY_SIZE(frames); i++)
+        frame_free(frames[i]);
+}
+
 static void frames_merge_in_any_order(void **state) {
     EPOCH;
 
@@ -183,6 +202,7 @@ static void altered_payloads_are_refused_or_harmless(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_merge_in_any_order),
+        cmocka_unit_test(a_merge_keeps_the_latest_affinity_that_was_read),
         cmocka_unit_test(a_frame_survives_the_wire),
         cmocka_unit_test(no_flipped_bit_changes_a_frame_unnoticed),
         cmocka_unit_test(altered_payloads_are_refused_or_harmless),
