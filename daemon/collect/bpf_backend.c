@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/collect/affinity.h"
 #include "daemon/collect/backend.h"
 #include "daemon/collect/blame.h"
 #include "daemon/collect/counters.h"
@@ -102,6 +103,9 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
         r = scale_counts(frame);
     if (r >= 0)
         r = cgroups_finish_frame(bpf->cgroups, frame);
+    /* The hooks report the host's tids, which name other threads in a pid namespace. */
+    if (r >= 0 && !bpf->programs->in_pid_namespace)
+        r = affinity_collect(frame);
     return r < 0 ? r : complete_blame(frame, &bpf->arrears);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/collect/affinity.h"
 #include "daemon/collect/backend.h"
 #include "daemon/collect/blame.h"
 #include "daemon/collect/cgroups.h"
@@ -256,6 +257,8 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
         r = r < 0 ? r : settle_job(proc, job);
     if (r >= 0)
         r = add_cpus(proc, idle_ns);
+    if (r >= 0)
+        r = affinity_collect(frame);
     return r < 0 ? r : complete_blame(frame, NULL);
 }
 
