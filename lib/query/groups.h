@@ -31,6 +31,8 @@ struct subject {
     name_ref culprit_cgroup;
 };
 
+#define SUBJECT(row) ((struct subject){ .cpu = (row)->cpu, .thread = (row)->thread, .cgroup = (row)->cgroup })
+
 /* In place of a subject's CPU or thread. */
 #define NO_MEMBER UINT64_MAX
 
@@ -100,6 +102,12 @@ struct query {
 
 static inline uint32_t query_place_of_cpu(const struct query *query, uint64_t cpu) {
     return cpu < query->place_of_cpu.count ? *(uint32_t *)table_at(&query->place_of_cpu, cpu) : NO_PLACE;
+}
+
+static inline bool query_takes(const struct query *query, struct subject subject) {
+    return query_place_of_cpu(query, subject.cpu) != NO_PLACE &&
+           ((struct thread_facts *)table_at(&query->threads, subject.thread))->taken &&
+           *(bool *)table_at(&query->cgroup_taken, subject.cgroup);
 }
 
 /* The key of the group that takes a subject at a place. */

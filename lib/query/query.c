@@ -8,8 +8,6 @@
 #include "lib/frame/histogram.h"
 #include "lib/query/groups.h"
 
-#define SUBJECT(row) ((struct subject){ .cpu = (row)->cpu, .thread = (row)->thread, .cgroup = (row)->cgroup })
-
 int query_new(const struct grouping *grouping, struct query **ret) {
     size_t key_size = MAX(grouping->count, 1U) * sizeof(uint64_t);
     struct query *query = malloc(sizeof(*query));
@@ -48,12 +46,6 @@ void query_free(struct query *query) {
     table_release(&query->threads);
     table_release(&query->identities);
     free(query);
-}
-
-static bool takes(const struct query *query, struct subject subject) {
-    return query_place_of_cpu(query, subject.cpu) != NO_PLACE &&
-           ((struct thread_facts *)table_at(&query->threads, subject.thread))->taken &&
-           *(bool *)table_at(&query->cgroup_taken, subject.cgroup);
 }
 
 void query_group_key(const struct query *query, uint32_t place, struct subject subject,
@@ -120,7 +112,7 @@ static int sum_work(struct query *query, bool tells_owners_apart) {
         if (thread->kind == THREAD_OTHER)
             query->incomplete |=
                 query->tells_threads_apart || (tells_owners_apart && thread->uid == UID_UNKNOWN);
-        if (query->by_culprit || !takes(query, SUBJECT(row)))
+        if (query->by_culprit || !query_takes(query, SUBJECT(row)))
             continue;
         struct group *group = group_of(query, SUBJECT(row));
         if (!group)
@@ -134,7 +126,7 @@ static int sum_blame(struct query *query) {
     TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
         struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit, row->culprit_cgroup };
         bool throttled = frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
-        if (!(query->by_culprit || throttled) || !takes(query, subject))
+        if (!(query->by_culprit || throttled) || !query_takes(query, subject))
             continue;
         struct group *group = group_of(query, subject);
         if (!group)
@@ -150,7 +142,7 @@ static int sum_blame(struct query *query) {
 
 static int sum_moves(struct query *query) {
     TABLE_FOREACH(const struct move_row, row, &query->frame->moves) {
-        if (!takes(query, SUBJECT(row)))
+        if (!query_takes(query, SUBJECT(row)))
             continue;
         struct group *group = group_of(query, SUBJECT(row));
         if (!group)
@@ -166,7 +158,7 @@ static int sum_moves(struct query *query) {
 
 static int sum_waits(struct query *query) {
     TABLE_FOREACH(const struct wait_row, row, &query->frame->waits) {
-        if (!takes(query, SUBJECT(row)))
+        if (!query_takes(query, SUBJECT(row)))
             continue;
         struct group *group = group_of(query, SUBJECT(row));
         if (!group || (!group->histogram && !table_append(&query->histograms, 1)))

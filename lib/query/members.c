@@ -1,0 +1,31 @@
+#include "lib/query/members.h"
+
+#include "lib/query/groups.h"
+
+static bool find(const struct query *query, struct subject subject, size_t *ret_group) {
+    uint64_t key[DIMENSIONS_MAX];
+
+    if (!query_takes(query, subject))
+        return false;
+    query_group_key(query, query_place_of_cpu(query, subject.cpu), subject, key);
+    const struct group *group = table_find((struct table *)&query->groups, key);
+    if (group)
+        *ret_group = table_position(&query->groups, group);
+    return group != NULL;
+}
+
+bool query_find_work(const struct query *query, const struct work_row *row, size_t *ret_group) {
+    return find(query, SUBJECT(row), ret_group);
+}
+
+bool query_find_blame(const struct query *query, const struct blame_row *row, size_t *ret_group) {
+    struct subject subject = SUBJECT(row);
+
+    subject.culprit = row->culprit;
+    subject.culprit_cgroup = row->culprit_cgroup;
+    return find(query, subject, ret_group);
+}
+
+bool query_find_move(const struct query *query, const struct move_row *row, size_t *ret_group) {
+    return find(query, SUBJECT(row), ret_group);
+}

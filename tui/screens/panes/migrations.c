@@ -1,0 +1,236 @@
+/* How far threads moved between CPUs: in all, and by process or cgroup. */
+#include <errno.h>
+
+#include "lib/query/members.h"
+#include "tui/screens/panes/footprints.h"
+#include "tui/screens/panes/panes.h"
+#include "tui/screens/panes/survey.h"
+
+/* Also the roles of the columns. */
+enum distance {
+    DISTANCE_CORE,
+    DISTANCE_CACHE,
+    DISTANCE_NODE,
+    DISTANCE_FAR,
+    DISTANCE_UNKNOWN,
+    DISTANCE_ANY,
+    DISTANCE_COUNT
+};
+
+/* One for each group of the survey, and then the total. */
+struct mover {
+    double rates[DISTANCE_COUNT];
+    enum quality quality;
+};
+
+struct migrations {
+    struct listing listing;
+    struct survey survey;
+    struct table movers;
+    struct footprints arrivals;
+    bool by_cgroup;
+};
+
+static struct mover *mover_at(const struct migrations *pane, size_t item) {
+    return table_at(&pane->movers, item);
+}
+
+static uint32_t total_item(const struct migrations *pane) {
+    return (uint32_t)pane->movers.count - 1;
+}
+
+/* Where one cache spans two nodes, leaving the node is what costs. */
+static enum distance distance_between(const struct topology *topology, uint64_t a, uint64_t b) {
+    if (!topology_has_cpu(topology, a) || !topology_has_cpu(topology, b))
+        return DISTANCE_UNKNOWN;
+    hwloc_obj_t core = topology_object_of(topology, HWLOC_OBJ_CORE, a);
+    if (core && core == topology_object_of(topology, HWLOC_OBJ_CORE, b))
+        return DISTANCE_CORE;
+    if (!topology_same_node(topology, a, b))
+        return DISTANCE_FAR;
+    return topology_same_llc(topology, a, b) ? DISTANCE_CACHE : DISTANCE_NODE;
+}
+
+static int fill(struct listing *listing) {
+    const struct migrations *pane = (struct migrations *)listing;
+
+    if (mover_at(pane, total_item(pane))->rates[DISTANCE_ANY] <= 0)
+        return 0;
+    int r = listing_add_row(listing, (struct listing_row){ .identity = 1,
+                                                           .parent = LISTING_NO_ROW,
+                                                           .item = total_item(pane),
+                                                           .name = "(all)",
+                                                           .has_children = true,
+                                                           .starts_open = true });
+    for (uint32_t i = 0; r >= 0 && i < total_item(pane); i++) {
+        struct key key = query_key(pane->survey.query, i, 0);
+        if (mover_at(pane, i)->rates[DISTANCE_ANY] > 0)
+            r = listing_add_row(listing,
+                                (struct listing_row){ .identity = query_group_identity(pane->survey.query, i),
+                                                      .item = i,
+                                                      .name = key_name(key),
+                                                      .id = key.type == KEY_NUMBER ? key.number : 0 });
+    }
+    return r;
+}
+
+static struct value value(struct listing *listing, const struct listing_row *row, size_t column) {
+    const struct mover *mover = mover_at((struct migrations *)listing, row->item);
+    int distance = listing->columns[column].role;
+    bool may_be_more = distance < DISTANCE_UNKNOWN && mover->rates[DISTANCE_UNKNOWN] > 0;
+
+    return (struct value){ mover->rates[distance],
+                           quality_worst(mover->quality, may_be_more ? QUALITY_ESTIMATED : QUALITY_EXACT) };
+}
+
+static const char *text(struct listing *listing, const struct listing_row *row, size_t column, int width,
+                        char buffer[LISTING_TEXT_SIZE]) {
+    (void)column;
+    return footprints_text(&((struct migrations *)listing)->arrivals, row->item, width, buffer);
+}
+
+static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
+    const double *rates = mover_at((struct migrations *)listing, row->item)->rates;
+    double percent = 100 / rates[DISTANCE_ANY];
+
+    reason_set(sentence, 0, "%s: %.0f%% of the moves kept their cache, and %.0f%% left their node.", row->name,
+               percent * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]), percent * rates[DISTANCE_FAR]);
+}
+
+static int plan(struct migrations *pane, const struct pane_scene *scene) {
+    static const struct listing_column names[] = {
+        { "PROCESS", .width = 24, .width_max = 32, .is_text = true },
+        { "CGROUP", .width = 24, .width_max = 64, .is_text = true },
+    };
+    static const struct listing_column columns[] = {
+        { "MOVES/s", "times per second that a thread ran on another CPU than before", .role = DISTANCE_ANY },
+        { "SAME CORE", "to another CPU of the core, which shares all caches", .role = DISTANCE_CORE },
+        { "SAME CACHE", "to another core that shares the last-level cache", .role = DISTANCE_CACHE },
+        { "SAME NODE", "to another last-level cache, with the same memory nearby", .role = DISTANCE_NODE },
+        { "OTHER NODE", "to another NUMA node, away from its caches and memory", .role = DISTANCE_FAR },
+        { "UNKNOWN", "moves whose origin was lost when a table was full", .role = DISTANCE_UNKNOWN },
+        { "TO CPUS", "The CPUs that it moved to", "its moves lost their detail when a table was full", 0, 10, 40,
+          .is_text = true },
+    };
+    struct listing *listing = &pane->listing;
+
+    if (survey_begin(&pane->survey, scene->monitors, scene->moment->epoch,
+                     grouping_by(pane->by_cgroup ? DIMENSION_CGROUP : DIMENSION_PROCESS)) < 0 ||
+        survey_add(&pane->survey, "migrations") < 0)
+        return -ENOMEM;
+    listing->nothing = pane->survey.measures[0].metric.missing
+                           ? "Migrations are known only with BPF, which takes root."
+                           : "No thread that the filter takes moved to another CPU at this time.";
+    listing->id_heading = pane->by_cgroup ? NULL : "PID";
+    listing->column_count = 0;
+    listing_add_column(listing, names[pane->by_cgroup]);
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+        struct listing_column column = columns[i];
+        column.scale = pane->survey.scales[0];
+        column.scale.unit = UNIT_NUMBER; /* over a long step a rare move must not round to 0 */
+        listing_add_column(listing, column);
+    }
+    return 0;
+}
+
+static int count_moves(struct migrations *pane, const struct moment *moment) {
+    size_t total = query_group_count(pane->survey.query);
+    size_t group = 0;
+
+    table_truncate(&pane->movers, 0);
+    struct mover *movers = table_append(&pane->movers, total + 1);
+    if (!movers || footprints_reset(&pane->arrivals, total + 1) < 0)
+        return -ENOMEM;
+    /* These are counts until the end, so that what is unknown comes out exactly. */
+    TABLE_FOREACH(const struct move_row, row, &moment->frame->moves) {
+        if (!query_find_move(pane->survey.query, row, &group))
+            continue;
+        movers[group].rates[distance_between(moment->epoch->topology, row->from_cpu, row->cpu)] +=
+            (double)row->count;
+        movers[group].rates[DISTANCE_ANY] += (double)row->count;
+        if (footprints_add(&pane->arrivals, group, row->cpu, row) < 0 ||
+            footprints_add(&pane->arrivals, total, row->cpu, row) < 0)
+            return -ENOMEM;
+    }
+    for (group = 0; group < total && pane->survey.seconds > 0; group++) {
+        struct mover *mover = &movers[group];
+        struct value all = measure_value(&pane->survey.measures[0], group);
+        if (value_present(all) && all.number > mover->rates[DISTANCE_ANY]) {
+            mover->rates[DISTANCE_UNKNOWN] += all.number - mover->rates[DISTANCE_ANY];
+            mover->rates[DISTANCE_ANY] = all.number;
+        }
+        mover->quality = value_present(all) ? all.quality : QUALITY_ESTIMATED;
+        if (value_present(all))
+            movers[total].quality = quality_worst(movers[total].quality, all.quality);
+        for (size_t i = 0; i < DISTANCE_COUNT; i++) {
+            mover->rates[i] /= pane->survey.seconds;
+            movers[total].rates[i] += mover->rates[i];
+        }
+    }
+    return 0;
+}
+
+static int update(void *opaque, const struct pane_scene *scene, unsigned changes) {
+    struct migrations *pane = opaque;
+
+    pane->listing.scene = *scene;
+    if (!(changes & ~(unsigned)(CHANGED_PLACE | CHANGED_METRIC)))
+        return 0;
+    int r = changes & CHANGED_EPOCH ? plan(pane, scene) : 0;
+    if (r >= 0 && scene->moment->frame)
+        r = survey_run(&pane->survey, scene->moment->frame, scene->filter);
+    if (r >= 0 && scene->moment->frame)
+        r = count_moves(pane, scene->moment);
+    return r < 0 ? r : listing_refill(&pane->listing);
+}
+
+static int act(void *opaque, enum action action) {
+    struct migrations *pane = opaque;
+
+    if (action != ACTION_GROUP)
+        return listing_act(pane, action);
+    pane->by_cgroup = !pane->by_cgroup;
+    listing_forget_selection(&pane->listing);
+    return update(pane, &pane->listing.scene, CHANGED_ALL);
+}
+
+static int selection(void *opaque, struct filter *filter) {
+    const struct migrations *pane = opaque;
+    const struct listing_row *row = listing_selected(&pane->listing);
+
+    return row && row->depth > 0 ? key_select(query_key(pane->survey.query, row->item, 0), filter) : 0;
+}
+
+static int create(void **ret) {
+    static const struct listing_source source = { fill, value, text, describe };
+    struct migrations *pane = calloc(1, sizeof *pane);
+
+    if (!pane)
+        return -ENOMEM;
+    pane->listing = listing_empty(&source);
+    pane->movers = ARRAY_OF(struct mover);
+    pane->arrivals = footprints_empty();
+    *ret = pane;
+    return 0;
+}
+
+static void destroy(void *opaque) {
+    struct migrations *pane = opaque;
+
+    listing_release(&pane->listing);
+    survey_release(&pane->survey);
+    table_release(&pane->movers);
+    footprints_release(&pane->arrivals);
+    free(pane);
+}
+
+const struct pane_type migrations_pane = {
+    .name = "migrations",
+    .actions = { ACTION_FILTER_SELECTION, ACTION_GROUP, ACTION_SEARCH, ACTION_SORT, ACTION_REVERSE },
+    LISTING_PANE,
+    .create = create,
+    .destroy = destroy,
+    .update = update,
+    .act = act,
+    .selection = selection,
+};
