@@ -45,7 +45,7 @@ static int take_frames(struct dashboard *dashboard) {
     struct uplink *uplink = &dashboard->uplink;
 
     int r = uplink->source ? uplink_pump(uplink, dashboard->timeline, &dashboard->logged) : 0;
-    /* A private daemon that starts again may have written to the terminal. */
+    /* A private daemon that starts or ends may have written to the terminal. */
     dashboard->afresh |= r > 0;
     screen_set_lost(dashboard->screen, *uplink->lost.text ? uplink->lost.text : NULL);
     return r;

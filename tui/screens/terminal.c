@@ -11,21 +11,23 @@
 #include "lib/base/time.h"
 #include "tui/output/units.h"
 #include "tui/screens/rescue.h"
+#include "tui/screens/terminal_escape.h"
 
 enum {
     ESCAPE_DELAY_MS = 50
 };
 
-static const int leaving_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-static volatile sig_atomic_t asked_to_leave;
+static const int taken_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGCONT };
+static volatile sig_atomic_t asked_to_leave, asked_to_suspend, continued;
 
 struct terminal {
     SCREEN *curses;
     WINDOW *window;
+    bool has_mouse;
     attr_t attributes[STYLE_COUNT];
     short pairs[STYLE_COUNT];
     sigset_t previous_mask;
-    struct sigaction previous_actions[ARRAY_SIZE(leaving_signals)];
+    struct sigaction previous_actions[ARRAY_SIZE(taken_signals)];
 };
 
 /* The terminal's own ink or paper. Black is not in the palette. */
@@ -61,23 +63,26 @@ static const struct look {
     { A_NORMAL, 196, OWN, BRIGHT + COLOR_RED },
 };
 
-static void ask_to_leave(int signal_number) {
-    (void)signal_number;
-    asked_to_leave = true;
+static void note_signal(int signal_number) {
+    if (signal_number == SIGTSTP)
+        asked_to_suspend = true;
+    else if (signal_number == SIGCONT)
+        continued = true;
+    else
+        asked_to_leave = true;
 }
 
 /* Signals arrive only inside terminal_wait(), so none is missed and none interrupts a half-sent screen.
- * ncurses handles SIGWINCH and SIGTSTP itself. */
+ * ncurses handles SIGWINCH itself. */
 static void take_signals(struct terminal *terminal) {
     sigset_t held;
 
     sigemptyset(&held);
     sigaddset(&held, SIGWINCH);
-    sigaddset(&held, SIGTSTP);
-    asked_to_leave = false;
-    for (size_t i = 0; i < ARRAY_SIZE(leaving_signals); i++) {
-        sigaddset(&held, leaving_signals[i]);
-        sigaction(leaving_signals[i], &(struct sigaction){ .sa_handler = ask_to_leave },
+    asked_to_leave = asked_to_suspend = continued = false;
+    for (size_t i = 0; i < ARRAY_SIZE(taken_signals); i++) {
+        sigaddset(&held, taken_signals[i]);
+        sigaction(taken_signals[i], &(struct sigaction){ .sa_handler = note_signal },
                   &terminal->previous_actions[i]);
     }
     sigprocmask(SIG_BLOCK, &held, &terminal->previous_mask);
@@ -102,10 +107,47 @@ static void choose_looks(struct terminal *terminal) {
     }
 }
 
-/* Presses count at once: telling clicks from double clicks would delay each. True if there is a mouse. */
-static bool take_mouse(void) {
-    mouseinterval(0);
-    return mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL) != 0;
+static void switch_mouse(const struct terminal *terminal, const char *sequence) {
+    if (terminal->has_mouse)
+        (void)!write(STDOUT_FILENO, sequence, strlen(sequence));
+}
+
+/* After a suspension the terminal may be the shell's, and touching it would stop us again. */
+static void give_back(const struct terminal *terminal) {
+    if (isendwin())
+        return;
+    switch_mouse(terminal, MOUSE_OFF);
+    endwin();
+}
+
+/* Also after SIGSTOP, when a shell has had the terminal without our knowing. */
+static void take_again(const struct terminal *terminal) {
+    reset_prog_mode();
+    clearok(curscr, true);
+    doupdate();
+    keypad(terminal->window, true);
+    switch_mouse(terminal, MOUSE_ON);
+}
+
+static bool is_in_background(void) {
+    pid_t owner = tcgetpgrp(STDIN_FILENO);
+    return owner > 0 && owner != getpgrp();
+}
+
+/* ncurses would do this too, but then `kill %1` could not end the stopped program. */
+static void suspend(const struct terminal *terminal) {
+    struct sigaction ours;
+    sigset_t held;
+
+    give_back(terminal);
+    sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = SIG_DFL }, &ours);
+    sigprocmask(SIG_SETMASK, &terminal->previous_mask, &held);
+    raise(SIGTSTP);
+    while (!asked_to_leave && is_in_background())
+        raise(SIGSTOP);
+    sigprocmask(SIG_SETMASK, &held, NULL);
+    sigaction(SIGTSTP, &ours, NULL);
+    continued = true;
 }
 
 /* What endwin() would send, which a signal handler must not call. */
@@ -113,7 +155,7 @@ static void prepare_rescue(bool has_mouse) {
     static const char *const capabilities[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
     if (has_mouse)
-        tputs("\033[?1006;1000l", 1, rescue_add_byte);
+        tputs(MOUSE_OFF, 1, rescue_add_byte);
     for (size_t i = 0; i < ARRAY_SIZE(capabilities); i++)
         tputs(tigetstr(capabilities[i]), 1, rescue_add_byte);
 }
@@ -151,7 +193,11 @@ int terminal_open(struct terminal **ret) {
     leaveok(terminal->window, true);
     set_escdelay(ESCAPE_DELAY_MS);
     choose_looks(terminal);
-    prepare_rescue(take_mouse());
+    /* ncurses would decode only the form that terminfo names, which for tmux and screen is the old one. */
+    terminal->has_mouse = tigetstr("kmous") != NULL;
+    keyok(KEY_MOUSE, false);
+    prepare_rescue(terminal->has_mouse);
+    switch_mouse(terminal, MOUSE_ON);
     *ret = TAKE(terminal);
     return 0;
 }
@@ -160,15 +206,13 @@ void terminal_close(struct terminal *terminal) {
     if (!terminal)
         return;
     if (terminal->curses) {
-        endwin();
-        /* Its handler would outlive the screen that it redraws. */
-        signal(SIGTSTP, SIG_DFL);
+        give_back(terminal);
         delscreen(terminal->curses);
     }
     rescue_disarm();
     sigprocmask(SIG_SETMASK, &terminal->previous_mask, NULL);
-    for (size_t i = 0; i < ARRAY_SIZE(leaving_signals); i++)
-        sigaction(leaving_signals[i], &terminal->previous_actions[i], NULL);
+    for (size_t i = 0; i < ARRAY_SIZE(taken_signals); i++)
+        sigaction(taken_signals[i], &terminal->previous_actions[i], NULL);
     free(terminal);
 }
 
@@ -181,6 +225,11 @@ int terminal_wait(struct terminal *terminal, int fd, uint64_t deadline_ns) {
               &terminal->previous_mask) < 0 &&
         errno != EINTR)
         return -errno;
+    if (asked_to_suspend && !asked_to_leave)
+        suspend(terminal);
+    if (continued && !asked_to_leave)
+        take_again(terminal);
+    asked_to_suspend = continued = false;
     return !asked_to_leave && !(watched[0].revents & (POLLHUP | POLLERR | POLLNVAL));
 }
 
@@ -201,27 +250,33 @@ static int function_key(wint_t code) {
     return INPUT_OTHER;
 }
 
-/* False for what means nothing here, such as letting go of a button. */
-static bool read_mouse(struct input *ret) {
-    MEVENT event;
+static int next_byte(void *window) {
+    wtimeout(window, ESCAPE_DELAY_MS);
+    int byte = wgetch(window);
+    wtimeout(window, 0);
+    return byte;
+}
 
-    if (getmouse(&event) != OK || !(event.bstate & (BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED)))
-        return false;
-    *ret = (struct input){ .key = INPUT_CLICK, .x = event.x, .y = event.y };
-    if (!(event.bstate & BUTTON1_PRESSED))
-        ret->key = event.bstate & BUTTON4_PRESSED ? INPUT_WHEEL_UP : INPUT_WHEEL_DOWN;
-    return true;
+/* After an Esc: ncurses has already waited for what belongs to it. */
+static bool starts_sequence(WINDOW *window) {
+    int byte = wgetch(window);
+
+    if (byte != '[' && byte != ERR)
+        ungetch(byte);
+    return byte == '[';
 }
 
 bool terminal_read_input(struct terminal *terminal, struct input *ret) {
     wint_t code = 0;
 
     for (int kind; (kind = wget_wch(terminal->window, &code)) != ERR;) {
-        if (kind != KEY_CODE_YES)
-            *ret = (struct input){ .key = code == '\b' ? INPUT_BACKSPACE : (int)code };
-        else if (code != KEY_MOUSE && code != KEY_RESIZE)
+        if (kind == KEY_CODE_YES && code == KEY_RESIZE)
+            continue;
+        if (kind == KEY_CODE_YES)
             *ret = (struct input){ .key = function_key(code) };
-        else if (code == KEY_RESIZE || !read_mouse(ret))
+        else if (code != INPUT_ESCAPE || !starts_sequence(terminal->window))
+            *ret = (struct input){ .key = code == '\b' ? INPUT_BACKSPACE : (int)code };
+        else if (!escape_decode(next_byte, terminal->window, ret))
             continue;
         return true;
     }

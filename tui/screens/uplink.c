@@ -50,7 +50,7 @@ static int take_event(struct uplink *uplink, struct timeline *timeline, const st
 
 int uplink_pump(struct uplink *uplink, struct timeline *timeline, const struct reason *logged) {
     bool due = clock_ns(CLOCK_MONOTONIC) >= uplink->due_ns;
-    bool has_epoch = false;
+    bool came_or_went = false;
 
     if (due && uplink->state == UPLINK_CLOSED) {
         reconnect(uplink);
@@ -66,14 +66,14 @@ int uplink_pump(struct uplink *uplink, struct timeline *timeline, const struct r
             lose(uplink, r == -ETIMEDOUT ? UPLINK_SILENT : UPLINK_CLOSED, logged->text);
         else if (event.kind == SOURCE_CLOSED)
             lose(uplink, UPLINK_CLOSED, event.reply.error.text);
+        came_or_went |= r >= 0 && (event.kind == SOURCE_EPOCH || event.kind == SOURCE_CLOSED);
         if (r < 0 || event.kind == SOURCE_CLOSED || event.kind == SOURCE_IDLE)
             break;
-        has_epoch |= event.kind == SOURCE_EPOCH;
         r = take_event(uplink, timeline, &event);
         if (r < 0)
             return r;
     }
-    return has_epoch;
+    return came_or_went;
 }
 
 int uplink_fd(const struct uplink *uplink) {

@@ -20,7 +20,7 @@ struct uplink {
 
 /* Borrows both. The source is live, and has just been opened. */
 struct uplink uplink_of(const struct options *options, struct source *source);
-/* Takes what has arrived. `logged` holds the last line of the log. 1 if the daemon has sent an epoch. */
+/* Takes what has arrived. `logged` holds the last line of the log. 1 if a daemon came or went. */
 int uplink_pump(struct uplink *uplink, struct timeline *timeline, const struct reason *logged);
 /* It needs the pump again on input from this descriptor, which may be -1, or at this CLOCK_MONOTONIC time. */
 int uplink_fd(const struct uplink *uplink);
