@@ -75,6 +75,7 @@ suite_bench() {
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/recording_cost.py" "$build_dir"
     "$build_dir/bin/monitor-cost"
     /usr/bin/python3 -B "$source_dir/tests/bench/runs_search.py" "$build_dir"
+    as_root /usr/bin/python3 -B "$source_dir/tests/bench/dashboard_speed.py" "$build_dir"
 }
 
 (($#)) || set -- unit sanitize system lab
