@@ -68,6 +68,11 @@ static inline uint64_t frame_wall_end_ns(const struct frame *frame) {
     return frame->wall_start_ns + (frame->end_ns - frame->start_ns);
 }
 
+/* The summary's entry that says why a copy is less than the whole run, in one or both of these words. */
+#define INCOMPLETE_KEY "incomplete"
+#define INCOMPLETE_CUT "cut"
+#define INCOMPLETE_DAMAGED "damaged"
+
 /* What is known only at the end. */
 struct summary {
     struct extent extent;

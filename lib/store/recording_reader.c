@@ -20,6 +20,8 @@ struct player {
     uint64_t epoch_offset;
     struct frame *frame;
     uint64_t sequence; /* of the frame before */
+    struct summary *passed_summary; /* where to put it, if it cannot be sought; else NULL */
+    bool has_passed_summary;
 };
 
 struct recording {
@@ -80,6 +82,14 @@ static int take_frame(struct player *player, struct recording_event *event) {
     return 1;
 }
 
+static int take_summary(struct player *player, const struct record *record) {
+    struct totals_place unused;
+
+    int r = summary_decode(record, player->passed_summary, &unused);
+    player->has_passed_summary = r >= 0;
+    return MIN(r, 0);
+}
+
 static int take_record(struct player *player, struct recording_event *event) {
     switch (event->record.type) {
     case RECORD_EPOCH:
@@ -87,9 +97,11 @@ static int take_record(struct player *player, struct recording_event *event) {
     case RECORD_FRAME:
         return take_frame(player, event);
     case RECORD_METADATA:
+        return player->sequence > 0 ? -ENOTUNIQ : 0;
+    case RECORD_SUMMARY:
+        return player->passed_summary ? take_summary(player, &event->record) : 0;
     case RECORD_MARK:
     case RECORD_TOTALS:
-    case RECORD_SUMMARY:
         return 0;
     default:
         return 1;
@@ -118,15 +130,22 @@ static int player_next(struct player *player, struct recording_event *event) {
     return 0;
 }
 
-/* Takes the first intact record from `offset` on. 1 if that is a new epoch. */
-static int player_load_epoch(struct player *player, uint64_t offset) {
-    struct recording_event event = { .kind = RECORDING_DAMAGE };
+/* 1 if the first intact record from `offset` on is an epoch: the one that starts there, or else its copy. */
+static int find_epoch(struct cursor *cursor, uint64_t offset, struct recording_event *ret) {
     int r = 0;
 
-    cursor_move(&player->cursor, offset);
-    while (r >= 0 && event.kind == RECORDING_DAMAGE)
-        r = cursor_next(&player->cursor, &event);
-    if (r >= 0 && event.kind == RECORDING_OTHER && event.record.type == RECORD_EPOCH)
+    cursor_move(cursor, offset);
+    for (ret->kind = RECORDING_DAMAGE; r >= 0 && ret->kind == RECORDING_DAMAGE;)
+        r = cursor_next(cursor, ret);
+    return r < 0 ? r : ret->kind == RECORDING_OTHER && ret->record.type == RECORD_EPOCH;
+}
+
+/* 1 if that is a new epoch. */
+static int player_load_epoch(struct player *player, uint64_t offset) {
+    struct recording_event event;
+
+    int r = find_epoch(&player->cursor, offset, &event);
+    if (r > 0)
         r = take_epoch(player, &event);
     return r == -EBADMSG ? 0 : r;
 }
@@ -200,6 +219,8 @@ int recording_open(const char *path, struct recording **ret, struct reason *why)
         explain(recording, is_stdin ? "standard input" : path, r, why);
         return r;
     }
+    if (!recording->player.cursor.seekable)
+        recording->player.passed_summary = &recording->summary;
     *ret = TAKE(recording);
     return 0;
 }
@@ -216,6 +237,12 @@ int recording_next(struct recording *recording, struct recording_event *ret) {
     *ret = recording->waiting;
     recording->waiting.kind = RECORDING_END;
     return ret->kind == RECORDING_END ? player_next(&recording->player, ret) : 0;
+}
+
+const char *recording_strerror(int error) {
+    if (error == -ENOTUNIQ)
+        return "it holds several recordings, one after the other; each needs a file of its own";
+    return error == -ESPIPE ? "it must be a file, not a pipe" : strerror(-error);
 }
 
 const char *damage_describe(const struct damage *damage, struct reason *why) {
@@ -273,16 +300,15 @@ static int read_summary(struct recording *recording) {
 }
 
 int recording_summary(struct recording *recording, const struct summary **ret) {
-    int r = recording->summary_offset ? 0 : read_summary(recording);
+    int r = recording->summary_offset || recording->player.has_passed_summary ? 0 : read_summary(recording);
     if (r >= 0)
         *ret = &recording->summary;
     return r;
 }
 
-int recording_totals(struct recording *recording, struct epoch **ret_epoch, struct frame *frame) {
+int recording_totals(struct recording *recording, struct epoch_cache *cache, const struct epoch **ret_epoch, struct frame *frame) {
     const struct totals_place *place = &recording->totals_place;
-    struct player *scout = &recording->scout;
-    struct record record;
+    struct recording_event event;
 
     int r = recording->summary_offset ? 0 : read_summary(recording);
     if (r < 0)
@@ -291,14 +317,13 @@ int recording_totals(struct recording *recording, struct epoch **ret_epoch, stru
         return -ENODATA;
     if (MAX(place->epoch_distance, place->totals_distance) > recording->summary_offset)
         return -EBADMSG;
-    r = player_load_epoch(scout, recording->summary_offset - place->epoch_distance);
+    r = find_epoch(&recording->scout.cursor, recording->summary_offset - place->epoch_distance, &event);
+    if (r <= 0)
+        return r < 0 ? r : -EBADMSG;
+    r = epoch_cache_decode(cache, &event.record, ret_epoch);
     if (r >= 0)
-        r = read_at(recording, recording->summary_offset - place->totals_distance, RECORD_TOTALS, &record);
-    if (r >= 0)
-        r = scout->epoch ? frame_decode(&record, scout->epoch, frame) : -EBADMSG;
-    if (r >= 0)
-        *ret_epoch = TAKE(scout->epoch);
-    return r;
+        r = read_at(recording, recording->summary_offset - place->totals_distance, RECORD_TOTALS, &event.record);
+    return r < 0 ? r : frame_decode(&event.record, *ret_epoch, frame);
 }
 
 /* The first intact mark that starts in a range of bytes. 1 if there is one. */
@@ -365,6 +390,7 @@ static int search(struct recording *recording, struct goal goal, struct mark *re
     if (!ret->epoch_offset)
         epoch_free(TAKE(scout->epoch));
     scout->epoch_offset = ret->epoch_offset;
+    scout->sequence = ret->extent.frames;
     cursor_move(&scout->cursor, ret->offset);
     for (;;) {
         struct recording_event event;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "lib/store/epoch_cache.h"
 #include "lib/store/recording.h"
 #include "lib/store/stream.h"
 
@@ -19,13 +20,16 @@ const struct metadata *recording_metadata(const struct recording *recording);
 
 /* These three read a few records near the file's end, and leave the place of recording_next() alone. */
 
-/* -ENODATA when there is none: the writer was killed, or is still at work. Lives as long as `recording`. */
+/*
+ * -ENODATA when there is none: the writer was killed, or is still at work. A pipe has one only after
+ * recording_next() has passed it. Lives as long as `recording`.
+ */
 int recording_summary(struct recording *recording, const struct summary **ret);
 /*
- * All frames merged by CPU, cgroup, user, job and command, and the epoch to read that against, which the
- * caller frees. -ENODATA without a summary, without frames, or when the counters changed on the way.
+ * All frames merged by CPU, cgroup, user, job and command, and the epoch to read that against, which
+ * `cache` lends. -ENODATA without a summary, without frames, or when the counters changed on the way.
  */
-int recording_totals(struct recording *recording, struct epoch **ret_epoch, struct frame *frame);
+int recording_totals(struct recording *recording, struct epoch_cache *cache, const struct epoch **ret_epoch, struct frame *frame);
 /* With or without a summary. */
 int recording_extent(struct recording *recording, struct extent *ret);
 
@@ -51,9 +55,12 @@ struct recording_event {
     struct damage damage;
 };
 
+/* -ENOTUNIQ where a second recording starts in the file. */
 int recording_next(struct recording *recording, struct recording_event *ret);
 /* NULL before the first RECORDING_EPOCH. */
 const struct epoch *recording_epoch(const struct recording *recording);
+/* Words for the errors of these functions. */
+const char *recording_strerror(int error);
 /* One line on what was skipped, to follow the file's name. Returns why->text. */
 const char *damage_describe(const struct damage *damage, struct reason *why);
 

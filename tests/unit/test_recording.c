@@ -101,8 +101,9 @@ static struct tally read_to_end(struct recording *recording) {
 static void test_header_and_summary_come_without_the_frames(void **state) {
     CLEANUP(file_close) struct file file = record_frames(FRAMES, true);
     CLEANUP(recording_freep) struct recording *recording = open_file(&file);
-    CLEANUP(epoch_freep) struct epoch *epoch = NULL;
+    CLEANUP(epoch_cache_release) struct epoch_cache cache = { 0 };
     CLEANUP(frame_freep) struct frame *totals = NULL;
+    const struct epoch *epoch = NULL;
     const struct summary *summary = NULL;
 
     (void)state;
@@ -113,7 +114,7 @@ static void test_header_and_summary_come_without_the_frames(void **state) {
     assert_string_equal(pairs_get(&summary->entries, "exit_status"), "3");
     assert_int_equal(summary->extent.covered_ns, FRAMES * SECOND);
     assert_int_equal(frame_new(&totals), 0);
-    assert_int_equal(recording_totals(recording, &epoch, totals), 0);
+    assert_int_equal(recording_totals(recording, &cache, &epoch, totals), 0);
     assert_int_equal(run_ns_of(totals), file.run_ns);
     assert_int_equal(read_to_end(recording).frames, FRAMES);
 }

@@ -84,7 +84,7 @@ static void choose_basis(struct diff *diff) {
 
     if (diff->options->compare.rates || (!a->job && !b->job))
         return;
-    diff->by_totals = a->job && b->job && a->status == RUN_COMPLETE && b->status == RUN_COMPLETE;
+    diff->by_totals = run_is_whole_job(a) && run_is_whole_job(b);
     if (!diff->by_totals)
         log_notice("only the totals of two whole jobs compare, so these are rates");
 }
@@ -95,7 +95,7 @@ static int check_gates_apply(const struct diff *diff) {
         return 0;
     for (size_t side = 0; side < SIDES; side++) {
         const struct run *run = &diff->sides[side].run;
-        if (diff->sides[!side].run.job && (!run->job || run->status != RUN_COMPLETE))
+        if (diff->sides[!side].run.job && !run_is_whole_job(run))
             return log_error(-ENODATA,
                              "--fail-on cannot be checked: %s is not a whole job; --rates compares it anyway",
                              run->path);

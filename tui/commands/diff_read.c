@@ -248,6 +248,7 @@ static int take_frame(struct reader *reader, const struct frame *frame) {
         r = class_monitor(reader, metric, frame);
     if (r >= 0)
         r = observe(reader, frame, observe_interval);
+    side->run.lacks_intervals |= frame->health[HEALTH_DROPPED_FRAMES] > 0;
     side->intervals++;
     side->seconds += ns_to_seconds(frame->covered_ns);
     return r;
@@ -325,5 +326,5 @@ int diff_read(struct diff *diff, size_t side, struct recording *recording) {
         r = check_filter(&reader, recording);
     if (r == -EPROTO)
         return log_error(r, "%s cannot be compared: its events change on the way", run->path);
-    return r < 0 && r != ERROR_USAGE ? log_errno(r, "cannot read %s", run->path) : r;
+    return r < 0 && r != ERROR_USAGE ? log_error(r, "cannot read %s: %s", run->path, recording_strerror(r)) : r;
 }

@@ -220,8 +220,23 @@ static int gather_ending(const struct options *options, const struct span_outcom
     return r >= 0 && options->record.anonymize ? anonymize_entries(entries) : r;
 }
 
+/* A copy gets a summary of its own, and must not pass for the whole run because of that. */
+static int note_incomplete(const struct recorder *recorder, struct table *entries) {
+    struct replay *replay = recorder->options->replay;
+    const struct summary *original = replay_summary(replay);
+    const struct extent *kept = recording_writer_extent(recorder->writer);
+    const char *earlier = original ? pairs_get(&original->entries, INCOMPLETE_KEY) : NULL;
+    bool is_cut = !original || kept->start_ns > original->extent.start_ns ||
+                  kept->end_ns < original->extent.end_ns || (earlier && strstr(earlier, INCOMPLETE_CUT));
+
+    if (replay_is_damaged(replay))
+        return pairs_set(entries, INCOMPLETE_KEY, is_cut ? INCOMPLETE_CUT " " INCOMPLETE_DAMAGED : INCOMPLETE_DAMAGED);
+    return is_cut ? pairs_set(entries, INCOMPLETE_KEY, INCOMPLETE_CUT) : 0;
+}
+
 static int finish(struct recorder *recorder, const struct span_outcome *outcome) {
     CLEANUP(pairs_release) struct table entries = PAIRS;
+    struct replay *replay = recorder->options->replay;
     struct reason progress;
     int r = recorder->failed ? -EIO : 0;
 
@@ -231,6 +246,8 @@ static int finish(struct recorder *recorder, const struct span_outcome *outcome)
     }
     if (r >= 0) {
         r = gather_ending(recorder->options, outcome, &entries);
+        if (r >= 0 && replay)
+            r = note_incomplete(recorder, &entries);
         if (r >= 0)
             r = record_trace_set_entries(recorder->tracing, &entries);
         r = check_write(recorder, r < 0 ? r : recording_finish(recorder->writer, &entries));
@@ -241,7 +258,7 @@ static int finish(struct recorder *recorder, const struct span_outcome *outcome)
         log_notice("%" PRIu64 " records of an unknown kind were left out", recorder->left_out);
     log_notice("%s %s %s", recorder->file.label, r < 0 ? "ends early, and keeps" : "holds",
                describe_progress(recorder, &progress));
-    record_trace_log_outcome(recorder->tracing);
+    record_trace_log_outcome(recorder->tracing, replay && replay_is_damaged(replay));
     return r;
 }
 

@@ -156,7 +156,7 @@ int record_trace_set_entries(const struct record_trace *tracing, struct table *e
     return r < 0 ? r : pairs_setf(entries, "trace_lost", "%" PRIu64, record_trace_lost(tracing));
 }
 
-void record_trace_log_outcome(const struct record_trace *tracing) {
+void record_trace_log_outcome(const struct record_trace *tracing, bool is_from_damaged) {
     static const char *const causes[TRACE_LOSS_COUNT] = {
         [TRACE_LOST_IN_KERNEL] = "in the kernel, as topotopd fell behind; give it CPU time with nice -n -20",
         [TRACE_LOST_IN_TRANSIT] =
@@ -169,7 +169,9 @@ void record_trace_log_outcome(const struct record_trace *tracing) {
     if (tracing->traces == 0)
         return;
     log_notice("the trace has %" PRIu64 " slices and wakeups%s", tracing->events,
-               record_trace_lost(tracing) || tracing->unreadable ? "" : ", and none was lost");
+               record_trace_lost(tracing) || tracing->unreadable || is_from_damaged ? "" : ", and none was lost");
+    if (is_from_damaged)
+        log_notice("the damage may have cost others, which cannot be counted");
     for (size_t i = 0; i < TRACE_LOSS_COUNT; i++)
         if (tracing->lost[i])
             log_notice("%" PRIu64 " more were lost %s", tracing->lost[i], causes[i]);

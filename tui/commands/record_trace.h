@@ -20,4 +20,4 @@ int record_trace_end_interval(struct record_trace *tracing, struct recording_wri
 uint64_t record_trace_lost(const struct record_trace *tracing);
 /* Both do nothing for a recording without traces. */
 int record_trace_set_entries(const struct record_trace *tracing, struct table *entries);
-void record_trace_log_outcome(const struct record_trace *tracing);
+void record_trace_log_outcome(const struct record_trace *tracing, bool is_from_damaged);

@@ -41,9 +41,9 @@ int run_read(struct recording *recording, const char *path, struct run *ret, str
     if (r >= 0 && recording_summary(recording, &summary) >= 0)
         r = pairs_set_all(&ret->entries, &summary->entries);
     if (r < 0)
-        return reason_set(why, r, "cannot read %s: %s", path,
-                          r == -ESPIPE ? "it must be a file, not a pipe" : strerror(-r));
+        return reason_set(why, r, "cannot read %s: %s", path, recording_strerror(r));
     describe_extent(ret);
+    ret->lacks_intervals = pairs_get(&ret->entries, INCOMPLETE_KEY);
     if (metadata->entries.count == 0) {
         ret->status = RUN_DAMAGED;
         log_notice("%s is damaged: its tags and metadata are lost", path);
@@ -58,6 +58,10 @@ void run_release(struct run *run) {
     free(run->path);
     pairs_release(&run->tags);
     pairs_release(&run->entries);
+}
+
+bool run_is_whole_job(const struct run *run) {
+    return run->job && run->status == RUN_COMPLETE && !run->lacks_intervals;
 }
 
 static const char *find_pair(const struct table *pairs, const char *key) {

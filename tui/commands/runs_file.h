@@ -13,6 +13,7 @@ struct run {
     char *path;
     enum run_status status;
     bool simulated;
+    bool lacks_intervals; /* or may, though the file is intact */
     uint64_t job;
     struct extent extent;
     struct table tags;    /* PAIRS */
@@ -24,6 +25,7 @@ struct run {
 /* Release `ret` in every case. A run that is not complete gets a notice. */
 int run_read(struct recording *recording, const char *path, struct run *ret, struct reason *why);
 void run_release(struct run *run);
+bool run_is_whole_job(const struct run *run);
 const char *run_status_name(enum run_status status);
 
 /* Its own keys (file, status, start...), then its tags, then its metadata, in any letter case. Or NULL. */

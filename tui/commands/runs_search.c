@@ -11,6 +11,7 @@
 /* A run under examination. Its totals are read only once a key turns out to need them. */
 struct candidate {
     struct run *run;
+    struct recording *recording;
     bool tried_totals;
     const struct epoch *epoch; /* NULL without totals */
 };
@@ -43,7 +44,7 @@ void search_release(struct search *search) {
     pairs_release(&search->unreadable);
     names_release(&search->keys);
     names_release(&search->known);
-    totals_cache_release(&search->cache);
+    epoch_cache_release(&search->cache);
     frame_free(search->totals);
 }
 
@@ -55,7 +56,7 @@ static int read_totals(struct search *search, struct candidate *candidate) {
     candidate->tried_totals = true;
     int r = search->totals ? 0 : frame_new(&search->totals);
     if (r >= 0)
-        r = totals_cache_read(&search->cache, run->path, &candidate->epoch, search->totals);
+        r = recording_totals(candidate->recording, &search->cache, &candidate->epoch, search->totals);
     if (r >= 0 || r == -ENOMEM)
         return r;
     candidate->epoch = NULL;
@@ -150,8 +151,8 @@ static int note_keys(struct search *search, const struct table *pairs) {
     return 0;
 }
 
-static int consider(struct search *search, struct found_run *found) {
-    struct candidate candidate = { .run = found->run };
+static int consider(struct search *search, struct recording *recording, struct found_run *found) {
+    struct candidate candidate = { .run = found->run, .recording = recording };
 
     search->examined++;
     if (note_keys(search, &found->run->tags) < 0 || note_keys(search, &found->run->entries) < 0)
@@ -180,7 +181,7 @@ static int search_file(struct search *search, const char *path, struct reason *w
         return -ENOMEM;
     if (recording_open(path, &recording, why) < 0 || run_read(recording, path, found.run, why) < 0)
         return -EBADF;
-    return consider(search, &found);
+    return consider(search, recording, &found);
 }
 
 static int note_unreadable(struct search *search, const char *path, const struct reason *why) {

@@ -1,7 +1,6 @@
 /* The recordings that meet some conditions, each with its value of some keys. */
 #pragma once
 
-#include "lib/store/totals_cache.h"
 #include "tui/commands/runs_file.h"
 #include "tui/options.h"
 #include "tui/output/units.h"
@@ -28,7 +27,7 @@ struct search {
     struct table unreadable; /* PAIRS: a file, and why */
     size_t examined;
     struct names known; /* the keys that some run had, and those that were asked for and found */
-    struct totals_cache cache;
+    struct epoch_cache cache;
     struct frame *totals;
 };
 

@@ -117,7 +117,7 @@ static void measure(struct boxes *boxes, hwloc_obj_t object, double room) {
     for (unsigned i = 0; i < object->arity; i++)
         measure(boxes, object->children[i], room - 2 * padding);
     box->columns = choose_columns(boxes, object, room - 2 * padding, &width);
-    box->height = BAR_HEIGHT + (padding ? padding - GAP : 0);
+    box->height = BAR_HEIGHT + (padding > 0 ? padding - GAP : 0);
     for (hwloc_obj_t node = object->memory_first_child; node; node = node->next_sibling) {
         width = fmax(width, caption_width(boxes, node));
         box->height += BAR_HEIGHT + GAP;
@@ -176,7 +176,7 @@ static void draw_object(struct boxes *boxes, hwloc_obj_t object, double x, doubl
     caption_object(boxes, object, box, &caption);
     draw_captioned(boxes, (struct rectangle){ x, y, width, is_bar ? BAR_HEIGHT : box->height }, box,
                    &caption);
-    y += BAR_HEIGHT + (padding ? 0 : GAP);
+    y += BAR_HEIGHT + (padding > 0 ? 0 : GAP);
     for (hwloc_obj_t node = object->memory_first_child; node; node = node->next_sibling) {
         draw_object(boxes, node, x + padding, y, width - 2 * padding);
         y += BAR_HEIGHT + GAP;

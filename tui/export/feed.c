@@ -1,13 +1,12 @@
 #include "tui/export/feed.h"
 
 #include <math.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "lib/base/time.h"
 #include "lib/store/trace_codec.h"
 #include "tui/output/output.h"
-#include "tui/source/replay_range.h"
+#include "tui/source/replay.h"
 #include "tui/source/source.h"
 
 struct feed {
@@ -20,6 +19,7 @@ struct feed {
     uint64_t step_ns; /* of a sample; 0 to merge nothing */
     struct frame *sample;
     struct trace *trace;
+    bool is_traced;
     uint64_t health[HEALTH_COUNT];
 };
 
@@ -31,22 +31,14 @@ static void feed_release(struct feed *feed) {
 }
 
 static int find_length(struct feed *feed, uint64_t *ret_ns) {
-    CLEANUP(recording_freep) struct recording *recording = NULL;
-    const char *path = feed->options->source.replay;
-    struct replay_range range;
     struct extent extent;
-    struct reason why;
 
     if (source_extent(feed->source, &extent) < 0)
         return log_error(ERROR_USAGE, "a picture needs the recording's length before it is drawn");
-    /* The source keeps its place, so the span is looked up in a second reader. */
-    int r = recording_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &recording, &why);
-    if (r < 0)
-        return log_error(r, "%s", why.text);
-    r = replay_find_range(recording, &feed->options->span, &range);
-    if (r < 0)
-        return r == ERROR_USAGE ? r : log_errno(r, "cannot read %s", path);
-    *ret_ns = saturating_sub(MIN(range.until_ns, extent.end_ns), range.from_ns);
+    /* From the end of the first frame, so that a length of whole steps is not rounded up by one more. */
+    uint64_t first_end_ns = extent.start_ns + source_epoch(feed->source)->interval_ns;
+    *ret_ns = saturating_sub(MIN(source_until_ns(feed->source), extent.end_ns),
+                             MAX(replay_from_ns(feed->options->replay), first_end_ns - 1));
     return 0;
 }
 
@@ -140,6 +132,7 @@ static int take_frame(struct feed *feed, const struct frame *frame) {
 static int take_record(struct feed *feed, const struct record *record) {
     if (record->type != RECORD_TRACE || !feed->exporter->take_trace)
         return 0;
+    feed->is_traced = true;
     int r = trace_decode(record, feed->trace);
     if (r == -EBADMSG) {
         export_note(feed->export, "a damaged part of the trace was left out");
@@ -183,6 +176,8 @@ static int write_file(struct feed *feed) {
                     "--cpu or -i, or raise the limit",
                     ns_to_seconds(saturating_sub(export->extent.end_ns, export->extent.start_ns)));
     export_note_health(export, feed->health);
+    if (feed->is_traced && replay_is_damaged(feed->options->replay))
+        export_note(export, "the recording was damaged, so a gap between slices need not be idle time");
     r = feed->exporter->finish(feed->state);
     if (r >= 0)
         r = output_flush(&feed->output);

@@ -16,8 +16,8 @@ enum {
 struct replay {
     const char *label;
     struct recording *recording;
-    const struct summary *summary;
     struct table users; /* PAIRS */
+    uint64_t from_ns;
     uint64_t until_ns;
     uint64_t played_ns; /* the end of the last frame given; 0 at the start and after a seek */
     bool holds_event;
@@ -26,6 +26,7 @@ struct replay {
     uint64_t given_at_ns; /* when the last frame was due, on this machine's clock */
     uint64_t damage_told_up_to;
     unsigned damage_lines;
+    bool skipped_records; /* other than a torn last one */
 };
 
 void replay_free(struct replay *replay) {
@@ -41,8 +42,20 @@ const struct metadata *replay_metadata(const struct replay *replay) {
     return recording_metadata(replay->recording);
 }
 
-const struct summary *replay_summary(const struct replay *replay) {
-    return replay->summary;
+const struct summary *replay_summary(struct replay *replay) {
+    const struct summary *summary = NULL;
+    return recording_summary(replay->recording, &summary) < 0 ? NULL : summary;
+}
+
+uint64_t replay_from_ns(const struct replay *replay) {
+    return replay->from_ns;
+}
+
+bool replay_is_damaged(struct replay *replay) {
+    const struct summary *summary = replay_summary(replay);
+    const char *incomplete = summary ? pairs_get(&summary->entries, INCOMPLETE_KEY) : NULL;
+
+    return replay->skipped_records || (incomplete && strstr(incomplete, INCOMPLETE_DAMAGED));
 }
 
 const struct epoch *replay_epoch(const struct replay *replay) {
@@ -53,12 +66,13 @@ static int log_read_error(const struct replay *replay, int error) {
     if (error == -ESPIPE)
         return log_error(ERROR_USAGE, "%s is a pipe; to choose a time in it, save it to a file first",
                          replay->label);
-    return log_errno(error, "cannot read %s", replay->label);
+    return log_error(error, "cannot read %s: %s", replay->label, recording_strerror(error));
 }
 
 static void tell_damage(struct replay *replay, const struct damage *damage) {
     struct reason why;
 
+    replay->skipped_records |= !damage->torn;
     if (damage->offset < replay->damage_told_up_to)
         return;
     replay->damage_told_up_to = damage->offset + damage->size;
@@ -157,15 +171,17 @@ static int take_epochs(struct replay *replay) {
 }
 
 static int read_summary(struct replay *replay) {
-    int r = recording_summary(replay->recording, &replay->summary);
+    const struct summary *summary = NULL;
+
+    int r = recording_summary(replay->recording, &summary);
     if (r == -ENODATA)
         log_notice("%s has no summary: it is still being written, or was cut short", replay->label);
     else if (r < 0 && r != -ESPIPE)
         return log_read_error(replay, r);
 
     r = pairs_set_all(&replay->users, &replay_metadata(replay)->users);
-    if (r >= 0 && replay->summary)
-        r = pairs_set_all(&replay->users, &replay->summary->users);
+    if (r >= 0 && summary)
+        r = pairs_set_all(&replay->users, &summary->users);
     user_names_use(&replay->users);
     return r < 0 && r != -E2BIG ? log_read_error(replay, r) : 0;
 }
@@ -199,6 +215,7 @@ static int choose_frames(struct replay *replay, struct options *options) {
         r = replay_check_filter(replay->recording, &options->filter, range.from_ns, &moved);
     if (r < 0)
         return r == ERROR_USAGE ? r : log_read_error(replay, r);
+    replay->from_ns = range.from_ns;
     replay->until_ns = range.until_ns;
     r = moved ? replay_seek(replay, range.from_ns) : 0;
     return r < 0 ? r : take_epochs(replay);

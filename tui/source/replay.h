@@ -15,8 +15,12 @@ int replay_open(struct options *options);
 void replay_free(struct replay *replay); /* accepts NULL */
 
 const struct metadata *replay_metadata(const struct replay *replay);
-/* NULL when there is none. */
-const struct summary *replay_summary(const struct replay *replay);
+/* NULL when there is none. A pipe has one only at its end. */
+const struct summary *replay_summary(struct replay *replay);
+/* A time within the first frame of the span that the options chose, or 0 if they chose none. */
+uint64_t replay_from_ns(const struct replay *replay);
+/* Whether records were skipped so far, or the recording is a copy of one that was damaged. */
+bool replay_is_damaged(struct replay *replay);
 
 /* For source.c; source.h says what they do. */
 const struct epoch *replay_epoch(const struct replay *replay);
