@@ -1,9 +1,14 @@
 #include "tui/commands/runs.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "tui/commands/runs_condition.h"
 #include "tui/commands/runs_output.h"
+
+enum {
+    HEAP_KEPT = 16 << 20
+};
 
 struct sort_key {
     uint64_t key; /* one of the search's */
@@ -79,6 +84,10 @@ int runs_run(const struct options *options) {
     CLEANUP(search_release) struct search search = search_empty(options->definitions.monitors);
     CLEANUP(table_release) struct table sort_keys = ARRAY_OF(struct sort_key);
 
+    /* Else each file's buffers go back to the kernel, and faulting them in again takes a fifth of the time.
+     */
+    mallopt(M_TRIM_THRESHOLD, HEAP_KEPT);
+    mallopt(M_MMAP_THRESHOLD, HEAP_KEPT);
     int chosen = add_keys(&search, options, &sort_keys);
     if (chosen < 0)
         return log_errno(chosen, "cannot read the options");

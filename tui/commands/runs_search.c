@@ -13,8 +13,20 @@ struct candidate {
     struct run *run;
     struct recording *recording;
     bool tried_totals;
-    const struct epoch *epoch; /* NULL without totals */
+    const struct epoch *epoch;   /* NULL without totals */
+    struct evaluator *evaluator; /* of all the search's metrics, so that the totals are summed once */
+    struct table measures;       /* of struct named_measure */
 };
+
+struct named_measure {
+    const char *name;
+    struct measure measure;
+};
+
+static void candidate_release(struct candidate *candidate) {
+    evaluator_free(candidate->evaluator);
+    table_release(&candidate->measures);
+}
 
 static const struct epoch no_events = { .series.row_size = sizeof(struct series) };
 
@@ -67,49 +79,76 @@ static int read_totals(struct search *search, struct candidate *candidate) {
     return 0;
 }
 
-static int measure_totals(struct search *search, const struct candidate *candidate, const char *name,
-                          struct run_cell *cell) {
-    CLEANUP(evaluator_freep) struct evaluator *evaluator = NULL;
-    CLEANUP(filter_release) struct filter filter = filter_empty();
-    struct measure measure;
+static bool is_metric(const struct search *search, const struct candidate *candidate, const char *key) {
+    struct metric metric;
     struct reason why;
 
-    filter.job = candidate->run->job;
-    int r = evaluator_new(search->monitors, candidate->epoch, search->totals->covered_ns, &evaluator);
+    return !run_text(candidate->run, key) &&
+           (monitors_find(search->monitors, key) ||
+            metric_find(candidate->epoch ? candidate->epoch : &no_events, key, &metric, &why) >= 0);
+}
+
+/* Totals know neither single threads nor the course of time. An evaluator tells that only of all its
+ * measures. */
+static int add_measure(struct search *search, struct candidate *candidate, const char *name) {
+    CLEANUP(evaluator_freep) struct evaluator *alone = NULL;
+    struct named_measure named = { .name = name };
+    const struct grouping whole = { 0 };
+    struct reason why;
+
+    if (!is_metric(search, candidate, name))
+        return 0;
+    int r = evaluator_new(search->monitors, candidate->epoch, search->totals->covered_ns, &alone);
     if (r >= 0)
-        r = evaluator_measure(evaluator, &(struct grouping){ 0 }, name, &measure, &why);
-    if (r >= 0)
-        r = evaluator_run(evaluator, search->totals, &filter);
+        r = evaluator_measure(alone, &whole, name, &named.measure, &why);
     if (r < 0)
         return r;
-    /* Totals know neither single threads nor the course of time. */
-    if (query_group_count(measure.query) == 0 || evaluator_tells_threads_apart(evaluator) ||
-        evaluator_memory_s(evaluator) > 0)
-        cell->value = value_missing(QUALITY_UNDEFINED);
-    else
-        cell->value = measure_value(&measure, 0);
-    cell->is_count = value_is_count(cell->value, &measure.metric);
-    value_format(cell->value, &measure.metric, cell->shown, sizeof(cell->shown));
-    return 0;
+    if (evaluator_tells_threads_apart(alone) || evaluator_memory_s(alone) > 0)
+        return 0;
+    r = evaluator_measure(candidate->evaluator, &whole, name, &named.measure, &why);
+    return r < 0 ? r : table_extend(&candidate->measures, &named, 1);
+}
+
+static int measure_totals(struct search *search, struct candidate *candidate) {
+    CLEANUP(filter_release) struct filter filter = filter_empty();
+
+    filter.job = candidate->run->job;
+    int r =
+        evaluator_new(search->monitors, candidate->epoch, search->totals->covered_ns, &candidate->evaluator);
+    TABLE_FOREACH(const struct condition, condition, &search->conditions)
+        r = r < 0 ? r : add_measure(search, candidate, condition->key);
+    for (uint64_t key = 1; r >= 0 && key < names_count(&search->keys); key++)
+        r = add_measure(search, candidate, names_get(&search->keys, key));
+    return r < 0 ? r : evaluator_run(candidate->evaluator, search->totals, &filter);
+}
+
+static void fill_cell(const struct candidate *candidate, const char *name, struct run_cell *cell) {
+    cell->value = value_missing(QUALITY_UNDEFINED);
+    TABLE_FOREACH(const struct named_measure, named, &candidate->measures) {
+        if (strcmp(named->name, name) != 0 || query_group_count(named->measure.query) == 0)
+            continue;
+        cell->value = measure_value(&named->measure, 0);
+        cell->is_count = value_is_count(cell->value, &named->measure.metric);
+        value_format(cell->value, &named->measure.metric, cell->shown, sizeof(cell->shown));
+    }
 }
 
 static int look_up(struct search *search, struct candidate *candidate, const char *key,
                    struct run_cell *cell) {
-    struct metric metric;
-    struct reason why;
     uint64_t id = 0;
 
     *cell = (struct run_cell){ .text = run_text(candidate->run, key), .shown = "-" };
     if (!cell->text) {
         if (read_totals(search, candidate) < 0)
             return -ENOMEM;
-        cell->is_metric =
-            monitors_find(search->monitors, key) ||
-            metric_find(candidate->epoch ? candidate->epoch : &no_events, key, &metric, &why) >= 0;
+        cell->is_metric = is_metric(search, candidate, key);
         cell->value = value_missing(QUALITY_NOT_COUNTED);
     }
-    if (cell->is_metric && candidate->epoch && measure_totals(search, candidate, key, cell) < 0)
-        return -ENOMEM;
+    if (cell->is_metric && candidate->epoch) {
+        if (!candidate->evaluator && measure_totals(search, candidate) < 0)
+            return -ENOMEM;
+        fill_cell(candidate, key, cell);
+    }
     return cell->text || cell->is_metric ? names_add(&search->known, key, &id) : 0;
 }
 
@@ -152,7 +191,10 @@ static int note_keys(struct search *search, const struct table *pairs) {
 }
 
 static int consider(struct search *search, struct recording *recording, struct found_run *found) {
-    struct candidate candidate = { .run = found->run, .recording = recording };
+    CLEANUP(candidate_release)
+    struct candidate candidate = { .run = found->run,
+                                   .recording = recording,
+                                   .measures = ARRAY_OF(struct named_measure) };
 
     search->examined++;
     if (note_keys(search, &found->run->tags) < 0 || note_keys(search, &found->run->entries) < 0)
