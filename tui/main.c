@@ -86,8 +86,8 @@ static const struct command commands[] = {
     },
     {
         .name = "diff",
-        .usage = "diff FILE FILE [OPTION]...",
-        .help = "Say what changed between two recordings, largest effect first.",
+        .usage = "diff FILE|FOLDER FILE|FOLDER [OPTION]...",
+        .help = "Say what changed between two recordings or folders of reruns, largest effect first.",
         .groups = OPTIONS_DIFF | OPTIONS_FILTER | OPTIONS_GROUPING | OPTIONS_METRICS | OPTIONS_OUTPUT |
                   OPTIONS_OPERANDS,
         .operands_min = 2,

@@ -25,21 +25,30 @@ void batches_add(struct batches *batches, double value, double weight, uint64_t 
     }
 }
 
-struct uncertainty batches_uncertainty(const struct batches *batches) {
+double batches_mean(const struct batches *batches) {
     double sum = 0;
+    double weight = 0;
+
+    for (size_t i = 0; i < BATCHES_MAX; i++) {
+        sum += batches->sum[i];
+        weight += batches->weight[i];
+    }
+    return sum / weight;
+}
+
+struct uncertainty batches_uncertainty(const struct batches *batches) {
+    double mean = batches_mean(batches);
     double weight = 0;
     double squares = 0;
     size_t count = 0;
 
-    for (; count < BATCHES_MAX && batches->weight[count] > 0; count++) {
-        sum += batches->sum[count];
+    for (; count < BATCHES_MAX && batches->weight[count] > 0; count++)
         weight += batches->weight[count];
-    }
     if (count < 2)
         return (struct uncertainty){ 0 };
     /* A batch's variance is taken to fall with its weight, so a short last one does no harm. */
     for (size_t i = 0; i < count; i++)
-        squares += batches->weight[i] * pow(batches->sum[i] / batches->weight[i] - sum / weight, 2);
+        squares += batches->weight[i] * pow(batches->sum[i] / batches->weight[i] - mean, 2);
     double freedom = (double)(count - 1);
     return (struct uncertainty){ sqrt(squares / freedom / weight), freedom };
 }

@@ -27,3 +27,5 @@ struct uncertainty {
 void batches_add(struct batches *batches, double value, double weight, uint64_t count);
 /* Of the weighted mean of all samples. */
 struct uncertainty batches_uncertainty(const struct batches *batches);
+/* NAN without samples. */
+double batches_mean(const struct batches *batches);

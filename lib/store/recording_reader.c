@@ -19,7 +19,7 @@ struct player {
     struct table epoch_payload; /* to know its copies by */
     uint64_t epoch_offset;
     struct frame *frame;
-    uint64_t sequence; /* of the frame before */
+    uint64_t sequence;              /* of the frame before */
     struct summary *passed_summary; /* where to put it, if it cannot be sought; else NULL */
     bool has_passed_summary;
 };
@@ -306,7 +306,8 @@ int recording_summary(struct recording *recording, const struct summary **ret) {
     return r;
 }
 
-int recording_totals(struct recording *recording, struct epoch_cache *cache, const struct epoch **ret_epoch, struct frame *frame) {
+int recording_totals(struct recording *recording, struct epoch_cache *cache, const struct epoch **ret_epoch,
+                     struct frame *frame) {
     const struct totals_place *place = &recording->totals_place;
     struct recording_event event;
 
@@ -322,7 +323,8 @@ int recording_totals(struct recording *recording, struct epoch_cache *cache, con
         return r < 0 ? r : -EBADMSG;
     r = epoch_cache_decode(cache, &event.record, ret_epoch);
     if (r >= 0)
-        r = read_at(recording, recording->summary_offset - place->totals_distance, RECORD_TOTALS, &event.record);
+        r = read_at(recording, recording->summary_offset - place->totals_distance, RECORD_TOTALS,
+                    &event.record);
     return r < 0 ? r : frame_decode(&event.record, *ret_epoch, frame);
 }
 

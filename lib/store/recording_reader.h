@@ -29,7 +29,8 @@ int recording_summary(struct recording *recording, const struct summary **ret);
  * All frames merged by CPU, cgroup, user, job and command, and the epoch to read that against, which
  * `cache` lends. -ENODATA without a summary, without frames, or when the counters changed on the way.
  */
-int recording_totals(struct recording *recording, struct epoch_cache *cache, const struct epoch **ret_epoch, struct frame *frame);
+int recording_totals(struct recording *recording, struct epoch_cache *cache, const struct epoch **ret_epoch,
+                     struct frame *frame);
 /* With or without a summary. */
 int recording_extent(struct recording *recording, struct extent *ret);
 

@@ -12,6 +12,8 @@ import pytest
 
 from exported import Picture, read_paje, read_perfetto
 
+pytestmark = pytest.mark.any_load
+
 SHARED = Path(os.environ.get("TOPOTOP_SHARED", Path(__file__).resolve().parents[3] / "shared"))
 MACHINES = sorted(SHARED.glob("topologies/*.xml")) or [
     pytest.param(None, marks=pytest.mark.skip(reason="needs ../shared/topologies or $TOPOTOP_SHARED"))]
@@ -245,7 +247,7 @@ def test_a_file_at_the_cap_is_valid_and_says_that_it_is_cut(rig):
 
 
 def test_a_long_recording_makes_a_small_picture(rig):
-    path = export(rig, simulate(rig, topology="pu:2", length="2h"), "svg")
+    path = export(rig, simulate(rig, "-i", "10s", topology="pu:2", length="2h"), "svg")
 
     assert any("in steps of 2" in text for text in Picture(path).texts)
     assert path.stat().st_size < 80_000

@@ -13,6 +13,8 @@ from harness import keys, total
 from recorded import METADATA, described, make_record, replay, split, succeed
 from wire import EPOCH, FRAME, greeting
 
+pytestmark = pytest.mark.any_load
+
 VERSION_1 = Path(__file__).parents[1] / "data" / "version1.tt"
 START = 1704067200  # 2024-01-01 00:00:00 UTC, where every simulation starts
 
@@ -188,3 +190,40 @@ def test_pipes(rig, minute):
     read = subprocess.run([topotop, "stat", "--replay", "-", "--format", "json"], input=written.stdout,
                           capture_output=True, check=True)
     assert [json.loads(read.stdout)] == replay(rig, minute)
+
+
+def test_a_copy_says_when_it_is_not_the_whole_run(rig, minute):
+    def incomplete(source, *options):
+        copy = rig.directory / f"copy of {source.name}"
+        succeed(rig, "record", "--replay", source, "--force", "-o", copy, *options)
+        return copy, described(rig, copy)["metadata"].get("incomplete")
+
+    assert incomplete(minute, "-i", "7s", "--anonymize")[1] is None
+    assert incomplete(minute, "-d", "59s")[1] == "cut"
+    cut, word = incomplete(minute, "--since", "+1s")
+    assert word == incomplete(cut, "--anonymize")[1] == "cut"
+    minute.write_bytes(minute.read_bytes()[:-5000])
+    assert incomplete(minute)[1] == "cut"
+
+
+def test_recordings_are_not_joined(rig):
+    path = Path(shutil.copy(VERSION_1, rig.directory))
+    with path.open("ab") as appended:
+        done = subprocess.run([rig.bin_dir / "topotop", "record", "--replay", "-", "-o", "-"],
+                              input=VERSION_1.read_bytes(), stdout=appended, stderr=subprocess.PIPE)
+    assert (done.returncode, path.read_bytes()) == (2, VERSION_1.read_bytes())
+
+    path.write_bytes(VERSION_1.read_bytes() * 2)
+    for command in ["stat", "--replay", path], ["diff", path, VERSION_1]:
+        done = rig.run("topotop", *command)
+        assert (done.returncode, done.stdout) == (1, "") and "several recordings" in done.stderr
+
+
+def test_the_totals_outlive_one_copy_of_their_epoch(rig):
+    path = rig.directory / "damaged.tt"
+    data = bytearray(VERSION_1.read_bytes())
+    data[next(offset for kind, offset, _ in split(VERSION_1) if kind == EPOCH) + 40] ^= 0xff
+    path.write_bytes(data)
+
+    (run,) = json.loads(succeed(rig, "runs", path, "-m", "switches", "--format", "json").stdout)["runs"]
+    assert run["values"]["switches"] == total(replay(rig, VERSION_1, "-m", "switches"), "switches")

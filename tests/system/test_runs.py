@@ -3,11 +3,14 @@
 import csv
 import json
 import os
+import subprocess
 
 import pytest
 
 from harness import assert_close
 from kernel import steal_s
+
+pytestmark = pytest.mark.any_load
 
 
 def simulate(rig, name, *args, topology="pack:2 core:2 pu:1"):
@@ -56,6 +59,12 @@ def test_columns_from_the_summary_agree_with_the_frames(rig, folder):
     for run in runs:
         (row,) = ask(rig, "stat", "--replay", run["file"], "-m", metrics)["rows"]
         assert run["values"] == pytest.approx(row["values"])
+
+
+def test_a_monitor_that_totals_cannot_answer_spoils_no_other_column(rig):
+    (run,) = ask(rig, "runs", simulate(rig, "run"), "-m", "calm=mean_over(busy, 5s),run_s")["runs"]
+
+    assert run["quality"] == {"calm": "undefined"} and run["values"]["run_s"] > 0
 
 
 def test_killed_damaged_and_foreign_files_are_reported(rig):
@@ -133,6 +142,40 @@ def test_diff_filters_as_stat_does(rig, folder):
     (whole,) = (change for change in answer["changes"] if not change["key"])
     (row,) = ask(rig, "stat", "--replay", folder / "t8", *selection)["rows"]
     assert whole["b"] == pytest.approx(row["values"]["run_s"] / 10)
+
+
+def test_a_folder_compares_as_the_mean_of_its_runs(rig):
+    reruns = rig.directory / "reruns"
+    reruns.mkdir()
+    other = simulate(rig, "other")
+    files = [simulate(rig, "reruns/1", "--name", "once"), simulate(rig, "reruns/2", "--seed", 2)]
+    assert "takes 3" in rig.run("topotop", "diff", reruns, other).stderr
+    files.append(simulate(rig, "reruns/3", "--seed", 3))
+
+    answer = ask(rig, "diff", reruns, other, "--all", "-m", "run_s", "--by", "command")
+
+    rows = [row for file in files
+            for row in ask(rig, "stat", "--replay", file, "--by", "command", "-m", "run_s")["rows"]]
+    means = {change["key"].get("command"): change["a"] for change in answer["changes"]}
+    assert (answer["a"]["runs"], answer["b"]["runs"]) == (3, 1)
+    for command in "once", "api", "xz":
+        run_s = sum(row["values"]["run_s"] for row in rows if row["key"]["command"] == command)
+        assert means[command] == pytest.approx(run_s / 30) and run_s > 0
+    assert "the mean of 3 runs" in rig.run("topotop", "diff", reruns, other).stdout
+
+
+def test_a_limit_refuses_a_part_of_a_job_and_takes_a_whole_copy(root, rig):
+    job, cut, piped = (rig.directory / name for name in ("job", "cut", "piped"))
+    assert rig.run("topotop", "record", "-o", job, "--", "true").returncode == 0
+    for copy, data in (piped, job.read_bytes()), (cut, job.read_bytes()[:-1]):
+        subprocess.run([rig.bin_dir / "topotop", "record", "--replay", "-", "-o", copy], input=data,
+                       check=True)
+
+    refused = rig.run("topotop", "diff", job, cut, "--fail-on", "seconds>10%")
+    copied = ask(rig, "diff", job, piped, "--fail-on", "seconds>10%")
+
+    assert refused.returncode == 1 and "is not a whole job" in refused.stderr
+    assert (copied["basis"], copied["metadata"]) == ("totals", [])
 
 
 def test_diff_finds_a_real_slowdown_and_is_quiet_on_a_rerun(root, rig, cpu):

@@ -24,6 +24,7 @@ TRACE_FIELDS = {1: ("sequence", VARINT), 2: ("start_ns", VARINT), 3: ("wall_star
                 8: ("wakeups", BYTES)}
 CELLS_FIELDS = {1: ("rows", VARINT), 2: ("cells", BYTES)}
 NAPS = 100
+VERSION_1 = Path(__file__).parents[1] / "data" / "version1-traced.tt"
 
 
 @pytest.fixture
@@ -176,6 +177,31 @@ def test_a_coarser_copy_keeps_each_slice_with_its_interval(rig, path):
     assert [kind for kind, _, _ in split(path) if kind in (TRACE, FRAME)] == [TRACE, TRACE, FRAME] * 3
     assert seconds(slices_in(rig, path, *span)) == pytest.approx(
         total(replay(rig, path, *span, "-m", "run_s"), "run_s"))
+
+
+def test_a_trace_of_version_1_opens_whole(rig):
+    truth = replay(rig, VERSION_1, "--unit", "api", "-m", "run_s,wait_s,switches")
+
+    slices = slices_in(rig, VERSION_1, "--unit", "api")
+
+    assert len(slices) == total(truth, "switches") > 0
+    assert seconds(slices) == pytest.approx(total(truth, "run_s"))
+    assert sum(piece.start - piece.cause.start for piece in slices) / SECOND == pytest.approx(
+        total(truth, "wait_s"))
+    assert {(piece.name, piece.cause.details["waker"]) for piece in slices} == {("api", "xz")}
+
+
+def test_a_damaged_trace_does_not_pass_for_idle_time(rig, path):
+    data = bytearray(VERSION_1.read_bytes())
+    data[next(offset for kind, offset, _ in split(VERSION_1) if kind == TRACE) + 40] ^= 0xff
+    path.write_bytes(data)
+    copy = rig.directory / "copy.tt"
+
+    assert "none was lost" not in succeed(rig, "record", "--replay", path, "-o", copy).stderr
+    assert described(rig, copy)["metadata"]["incomplete"] == "damaged"
+    for file in path, copy:
+        assert b"need not be idle time" in export(rig, file, "paje").read_bytes()
+    assert b"need not be idle time" not in export(rig, VERSION_1, "paje").read_bytes()
 
 
 def test_a_copy_cannot_add_a_trace(rig, path):

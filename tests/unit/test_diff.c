@@ -62,25 +62,69 @@ static struct file record(struct plan plan) {
     return file;
 }
 
-static json_t *compare(struct plan a, struct plan b, const char *arguments, int status) {
-    struct file files[] = { record(a), record(b) };
+static json_t *compare_paths(const char *a, const char *b, const char *arguments, int status) {
     AUTO_CLOSE int result = memfd_create("result", 0);
     CLEANUP(options_release) struct options options = options_empty();
     char line[256];
     char *words[WORDS_MAX] = { 0 };
     int count = 0;
 
-    (void)snprintf(line, sizeof(line), "diff %s %s --format json -o /proc/self/fd/%d %s", files[0].path,
-                   files[1].path, result, arguments);
+    (void)snprintf(line, sizeof(line), "diff %s %s --format json -o /proc/self/fd/%d %s", a, b, result,
+                   arguments);
     for (char *rest = line; (words[count] = strtok_r(rest, " ", &rest));)
         count++;
     unsigned groups = OPTIONS_DIFF | OPTIONS_GROUPING | OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_OPERANDS;
     assert_int_equal(options_parse(&options, groups, count, words), 0);
     assert_int_equal(definitions_load(&options), 0);
     assert_int_equal(diff_run(&options), status);
+    return json_loadfd(result, 0, NULL);
+}
+
+static json_t *compare(struct plan a, struct plan b, const char *arguments, int status) {
+    struct file files[] = { record(a), record(b) };
+    json_t *result = compare_paths(files[0].path, files[1].path, arguments, status);
+
     close(files[0].fd);
     close(files[1].fd);
-    return json_loadfd(result, 0, NULL);
+    return result;
+}
+
+enum {
+    REPEATS = 6
+};
+
+struct folder {
+    char path[32];
+    struct file files[REPEATS];
+};
+
+static const char *link_path(const struct folder *folder, int run, char out[48]) {
+    (void)snprintf(out, 48, "%s/%d", folder->path, run);
+    return out;
+}
+
+/* Jobs whose first task is steady within a run, and off by up to `spread` from one run to the next. */
+static struct folder repeat(uint64_t *seed, double factor, double spread) {
+    struct folder folder = { .path = "/tmp/topotop-diff-XXXXXX" };
+    char path[48];
+
+    assert_non_null(mkdtemp(folder.path));
+    for (int run = 0; run < REPEATS; run++) {
+        double luck = 1 + spread * ((double)sample_below(seed, 2001) / 1000 - 1);
+        folder.files[run] = record((struct plan){ 0, 2, 0, factor * luck, true });
+        assert_int_equal(symlink(folder.files[run].path, link_path(&folder, run, path)), 0);
+    }
+    return folder;
+}
+
+static void folder_remove(struct folder *folder) {
+    char path[48];
+
+    for (int run = 0; run < REPEATS; run++) {
+        unlink(link_path(folder, run, path));
+        close(folder->files[run].fd);
+    }
+    rmdir(folder->path);
 }
 
 static size_t change_count(const json_t *result) {
@@ -101,6 +145,39 @@ static const char *text_of(const json_t *object, const char *name) {
 
 static double number_of(const json_t *object, const char *name) {
     return json_number_value(json_object_get(object, name));
+}
+
+static void test_repeated_runs_tell_a_slowdown_from_their_spread(void **state) {
+    unsigned false_alarms = 0;
+    unsigned found = 0;
+    uint64_t seed = 1;
+
+    (void)state;
+    for (int trial = 0; trial < 20; trial++) {
+        CLEANUP(folder_remove) struct folder base = repeat(&seed, 1, 0.1);
+        CLEANUP(folder_remove) struct folder rerun = repeat(&seed, 1, 0.1);
+        CLEANUP(folder_remove) struct folder slower = repeat(&seed, 1.2, 0.1);
+        json_auto_t *same = compare_paths(base.path, rerun.path, "-m run_s --threshold 1%", 0);
+        json_auto_t *worse = compare_paths(base.path, slower.path, "-m run_s --threshold 1%", 0);
+        false_alarms += change_count(same) > 0;
+        found +=
+            change_count(worse) > 0 && strcmp(text_of(first_of(worse, "changes"), "verdict"), "changed") == 0;
+    }
+    assert_in_range(false_alarms, 0, 2);
+    assert_in_range(found, 18, 20);
+}
+
+static void test_one_run_is_held_against_the_spread_of_a_folder(void **state) {
+    uint64_t seed = 1;
+    CLEANUP(folder_remove) struct folder base = repeat(&seed, 1, 0.1);
+    CLEANUP(folder_remove) struct folder usual = repeat(&seed, 1.09, 0);
+    CLEANUP(folder_remove) struct folder slower = repeat(&seed, 1.5, 0);
+
+    (void)state;
+    json_auto_t *within = compare_paths(base.path, usual.files[0].path, "--fail-on run_s>0.1%", 0);
+    json_auto_t *beyond = compare_paths(base.path, slower.files[0].path, "--fail-on run_s>0.1%", 1);
+    assert_string_equal(text_of(first_of(within, "gates"), "result"), "noise");
+    assert_true(number_of(first_of(beyond, "gates"), "p") < 0.01);
 }
 
 static void test_a_planted_slowdown_is_found_in_its_cgroup(void **state) {
@@ -225,6 +302,8 @@ static void test_conditions(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_planted_slowdown_is_found_in_its_cgroup),
+        cmocka_unit_test(test_repeated_runs_tell_a_slowdown_from_their_spread),
+        cmocka_unit_test(test_one_run_is_held_against_the_spread_of_a_folder),
         cmocka_unit_test(test_noise_is_seldom_a_change),
         cmocka_unit_test(test_a_longer_span_is_the_same_and_a_longer_job_is_slower),
         cmocka_unit_test(test_too_few_intervals_are_untested_and_still_fail_a_gate),

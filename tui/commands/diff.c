@@ -17,8 +17,11 @@ static const struct default_metric {
 };
 
 static void diff_release(struct diff *diff) {
-    for (size_t side = 0; side < SIDES; side++)
-        run_release(&diff->sides[side].run);
+    for (size_t side = 0; side < SIDES; side++) {
+        TABLE_FOREACH(struct run, run, &diff->sides[side].runs)
+            run_release(run);
+        table_release(&diff->sides[side].runs);
+    }
     TABLE_FOREACH(struct diff_metric, metric, &diff->metrics)
         free(metric->name);
     table_release(&diff->metrics);
@@ -77,56 +80,56 @@ static int choose_metrics(struct diff *diff) {
     return r;
 }
 
+static bool has_job(const struct diff *diff) {
+    for (size_t side = 0; side < SIDES; side++)
+        TABLE_FOREACH(const struct run, run, &diff->sides[side].runs)
+            if (run->job)
+                return true;
+    return false;
+}
+
+/* The first run that is not a whole job, or NULL. */
+static const struct run *find_other_run(const struct diff *diff) {
+    for (size_t side = 0; side < SIDES; side++)
+        TABLE_FOREACH(const struct run, run, &diff->sides[side].runs)
+            if (!run_is_whole_job(run))
+                return run;
+    return NULL;
+}
+
 /* A job is a fixed amount of work, and a span a sample of a steady state. */
 static void choose_basis(struct diff *diff) {
-    const struct run *a = &diff->sides[0].run;
-    const struct run *b = &diff->sides[1].run;
-
-    if (diff->options->compare.rates || (!a->job && !b->job))
+    diff->by_runs = diff->sides[0].runs.count > 1 || diff->sides[1].runs.count > 1;
+    if (diff->options->compare.rates || !has_job(diff))
         return;
-    diff->by_totals = run_is_whole_job(a) && run_is_whole_job(b);
+    diff->by_totals = !find_other_run(diff);
     if (!diff->by_totals)
-        log_notice("only the totals of two whole jobs compare, so these are rates");
+        log_notice("only the totals of whole jobs compare, so these are rates");
 }
 
 /* CI must not pass on a comparison other than the one it asked for. */
 static int check_gates_apply(const struct diff *diff) {
-    if (diff->gates.count == 0 || diff->options->compare.rates)
+    const struct run *other = find_other_run(diff);
+
+    if (diff->gates.count == 0 || diff->options->compare.rates || !has_job(diff) || !other)
         return 0;
-    for (size_t side = 0; side < SIDES; side++) {
-        const struct run *run = &diff->sides[side].run;
-        if (diff->sides[!side].run.job && !run_is_whole_job(run))
-            return log_error(-ENODATA,
-                             "--fail-on cannot be checked: %s is not a whole job; --rates compares it anyway",
-                             run->path);
-    }
-    return 0;
-}
-
-static int open_side(struct diff *diff, size_t side, struct recording **ret) {
-    const char *path = options_operand(diff->options, side);
-    struct reason why;
-
-    int r = recording_open(path, ret, &why);
-    if (r >= 0)
-        r = run_read(*ret, path, &diff->sides[side].run, &why);
-    return r < 0 ? log_error(r, "%s", why.text) : 0;
+    return log_error(-ENODATA,
+                     "--fail-on cannot be checked: %s is not a whole job; --rates compares it anyway",
+                     other->path);
 }
 
 static int read_both(struct diff *diff) {
-    CLEANUP(recording_freep) struct recording *a = NULL;
-    CLEANUP(recording_freep) struct recording *b = NULL;
+    int r = 0;
 
-    int r = open_side(diff, 0, &a);
-    if (r >= 0)
-        r = open_side(diff, 1, &b);
+    for (size_t side = 0; r >= 0 && side < SIDES; side++)
+        r = diff_find_runs(&diff->sides[side], options_operand(diff->options, side));
     if (r < 0)
         return r;
     choose_basis(diff);
     r = choose_metrics(diff);
-    if (r >= 0)
-        r = diff_read(diff, 0, a);
-    return r < 0 ? r : diff_read(diff, 1, b);
+    for (size_t side = 0; r >= 0 && side < SIDES; side++)
+        r = diff_read_runs(diff, side);
+    return r;
 }
 
 int diff_run(const struct options *options) {

@@ -69,8 +69,8 @@ bool gates_report(const struct diff *diff) {
         size_t lacking = value_present(values[0]);
         failed |= gate->result >= GATE_FAILED;
         if (gate->result == GATE_MISSING)
-            log_notice("%s cannot be checked: in %s the metric is %s", gate->text,
-                       diff->sides[lacking].run.path, quality_name(values[lacking].quality));
+            log_notice("%s cannot be checked: in %s the metric is %s", gate->text, diff->sides[lacking].path,
+                       quality_name(values[lacking].quality));
         else if (gate->result != GATE_PASSED)
             log_notice("%s %s: from %.4g to %.4g (%+.1f%%)%s", gate->text,
                        gate->result == GATE_FAILED ? "fails" : "is exceeded, but within the noise",

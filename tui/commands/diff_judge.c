@@ -1,6 +1,7 @@
 /* Weighs each difference: how large it is, how much of the run it concerns, and whether noise explains it. */
 #include <math.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #include "lib/analysis/significance.h"
 #include "tui/commands/diff_gate.h"
@@ -43,15 +44,24 @@ static double larger_value(const struct diff *diff, size_t row, size_t metric) {
 /* A job's intervals show how its work was spread over time, not how much more it would take another day. */
 static bool is_once_per_run(const struct diff *diff, size_t metric) {
     const struct diff_metric *described = table_at(&diff->metrics, metric);
-    return diff->by_totals && (metric == RUN_TIME || strcasecmp(described->name, "seconds") == 0);
+    return diff->by_totals && !diff->by_runs &&
+           (metric == RUN_TIME || strcasecmp(described->name, "seconds") == 0);
 }
 
-static struct uncertainty uncertainty_at(const struct diff *diff, const struct change *change, size_t side) {
+/* However evenly they fell, a count of rare events is no surer than Poisson's. */
+static double least_error(const struct diff *diff, const struct change *change, size_t side) {
+    const struct diff_metric *metric = table_at(&diff->metrics, change->metric);
+    double per_value =
+        (diff->by_totals ? 1 : diff->sides[side].seconds) * (double)diff->sides[side].runs.count;
+
+    return metric->unit == UNIT_COUNT && metric->additive ? sqrt(change->value[side].number / per_value) : 0;
+}
+
+static struct uncertainty within_run(const struct diff *diff, const struct change *change, size_t side) {
     const struct diff_metric *metric = table_at(&diff->metrics, change->metric);
     const struct presence *presence = &row_at(diff, change->row)->presence[side];
     const struct batches *batches = &diff_observation(diff, change->row, change->metric, side)->batches;
     struct uncertainty uncertainty = batches_uncertainty(batches);
-    double per_value = diff->by_totals ? 1 : diff->sides[side].seconds;
 
     if (!presence->in_totals && diff->sides[side].intervals >= INTERVALS_MIN)
         return (struct uncertainty){ 0, BATCHES_MAX - 1 };
@@ -59,11 +69,31 @@ static struct uncertainty uncertainty_at(const struct diff *diff, const struct c
         return (struct uncertainty){ 0 };
     if (diff->by_totals && metric->additive)
         uncertainty.standard_error *= presence->until_s - presence->since_s;
-    /* However evenly they fell, a count of rare events is no surer than Poisson's. */
-    if (metric->unit == UNIT_COUNT && metric->additive)
-        uncertainty.standard_error =
-            fmax(uncertainty.standard_error, sqrt(change->value[side].number * per_value) / per_value);
+    uncertainty.standard_error = fmax(uncertainty.standard_error, least_error(diff, change, side));
     return uncertainty;
+}
+
+static struct uncertainty between_runs(const struct diff *diff, const struct change *change, size_t side) {
+    struct uncertainty uncertainty =
+        batches_uncertainty(&diff_observation(diff, change->row, change->metric, side)->repeats.batches);
+
+    if (!row_at(diff, change->row)->presence[side].in_totals)
+        return (struct uncertainty){ 0, (double)MIN(diff->sides[side].runs.count, (size_t)BATCHES_MAX) - 1 };
+    uncertainty.standard_error = fmax(uncertainty.standard_error, least_error(diff, change, side));
+    return uncertainty;
+}
+
+static struct uncertainty uncertainty_of(const struct diff *diff, const struct change *change) {
+    if (!diff->by_runs)
+        return welch_uncertainty(within_run(diff, change, 0), within_run(diff, change, 1));
+    size_t repeated = diff->sides[0].runs.count > 1 ? 0 : 1;
+    struct uncertainty known = between_runs(diff, change, repeated);
+    if (diff->sides[!repeated].runs.count > 1)
+        return welch_uncertainty(known, between_runs(diff, change, !repeated));
+    /* A single run is taken to vary as each of the other side's does. */
+    known.standard_error = fmax(known.standard_error * sqrt((double)diff->sides[repeated].runs.count + 1),
+                                least_error(diff, change, !repeated));
+    return known;
 }
 
 /* What a difference is divided by, so that all metrics and rows rank on one scale. */
@@ -99,8 +129,7 @@ static struct change weigh(const struct diff *diff, size_t row, size_t metric) {
     change.is_material =
         larger_value(diff, row, metric) >= fmin(EFFECT_MIN, diff->threshold) * scale && scale > 0;
 
-    struct uncertainty both =
-        welch_uncertainty(uncertainty_at(diff, &change, 0), uncertainty_at(diff, &change, 1));
+    struct uncertainty both = uncertainty_of(diff, &change);
     if (both.freedom > 0 && !is_once_per_run(diff, metric)) {
         change.noise = both.standard_error;
         change.p = difference_p(difference, both);

@@ -1,4 +1,4 @@
-/* Two recordings side by side. diff_read.c fills this in, diff_judge.c weighs it, diff_output.c prints it. */
+/* Two sides. diff_runs.c and diff_read.c fill this in, diff_judge.c weighs it, diff_output.c prints it. */
 #pragma once
 
 #include "lib/analysis/batches.h"
@@ -10,6 +10,7 @@ enum {
     SIDES = 2,
     VIEWS_MAX = 3,
     INTERVALS_MIN = 5, /* to learn a value's noise from */
+    RUNS_MIN = 3,      /* in a folder */
     WHOLE = 0,         /* the view, and the row, of everything */
     RUN_TIME = 0,      /* the metric that every comparison has */
 };
@@ -35,6 +36,7 @@ struct presence {
     double since_s;
     double until_s;
     bool in_totals;
+    bool in_any_run;
 };
 
 struct diff_row {
@@ -43,12 +45,19 @@ struct diff_row {
     struct presence presence[SIDES];
 };
 
-/* One metric of one row in one recording. */
+/* A value in each run that had it. */
+struct repeats {
+    struct batches batches;
+    enum quality quality; /* the worst */
+};
+
+/* One metric of one row on one side. */
 struct observation {
     struct value whole;
     struct batches batches; /* of its intervals; per second if the metric is additive */
     double held;            /* a job's latest interval, which counts only if another follows */
     double held_s;
+    struct repeats repeats;
 };
 
 enum verdict {
@@ -72,15 +81,19 @@ struct change {
 };
 
 struct side {
-    struct run run;
-    uint64_t intervals;
-    double seconds;
+    const char *path;
+    struct table runs;     /* of struct run */
+    const struct run *run; /* the first, whose metadata stand for all */
+    bool simulated;
+    uint64_t intervals; /* of the run that is being read, and in the end of all */
+    double seconds;     /* the same, but in the end their mean */
 };
 
 struct diff {
     const struct options *options;
     struct side sides[SIDES];
     bool by_totals;
+    bool by_runs; /* a side has several */
     double threshold;
     struct grouping views[VIEWS_MAX];
     size_t view_count;
@@ -99,8 +112,10 @@ static inline struct observation *diff_observation(const struct diff *diff, size
 
 /* Finds it in any letter case, or adds it. NULL when out of memory. */
 struct diff_metric *diff_add_metric(struct diff *diff, const char *name);
-/* Logs its errors. The first recording adds its events to the default metrics. */
-int diff_read(struct diff *diff, size_t side, struct recording *recording);
+/* These three log their errors. The first recording adds its events to the default metrics. */
+int diff_find_runs(struct side *side, const char *path);
+int diff_read_runs(struct diff *diff, size_t index);
+int diff_read(struct diff *diff, size_t side, struct run *run, struct recording *recording);
 int diff_judge(struct diff *diff);
 /* Logs its errors. */
 int diff_write(const struct diff *diff);

@@ -61,8 +61,8 @@ static int append_differences(json_t *list, const struct table *const pairs[SIDE
 }
 
 static json_t *metadata_differences(const struct diff *diff) {
-    const struct run *a = &diff->sides[0].run;
-    const struct run *b = &diff->sides[1].run;
+    const struct run *a = diff->sides[0].run;
+    const struct run *b = diff->sides[1].run;
     json_auto_t *list = json_array();
 
     if (append_differences(list, (const struct table *[]){ &a->tags, &b->tags }, TAG_PREFIX) ||
@@ -117,7 +117,9 @@ static int print_json(const struct diff *diff, FILE *stream) {
     int failed = 0;
 
     for (size_t side = 0; side < SIDES; side++) {
-        json_auto_t *run = run_to_json(&diff->sides[side].run);
+        json_auto_t *run = run_to_json(diff->sides[side].run);
+        failed |= json_put(run, "runs", json_integer((json_int_t)diff->sides[side].runs.count));
+        failed |= json_put(run, "simulated", json_boolean(diff->sides[side].simulated));
         failed |= json_put(run, "intervals", json_integer((json_int_t)diff->sides[side].intervals));
         failed |= json_object_set(all, side_names[side], run);
     }
@@ -138,7 +140,7 @@ static int print_json(const struct diff *diff, FILE *stream) {
 }
 
 static int print_csv(const struct diff *diff, FILE *stream) {
-    bool simulated = diff->sides[0].run.simulated || diff->sides[1].run.simulated;
+    bool simulated = diff->sides[0].simulated || diff->sides[1].simulated;
     struct csv csv = { .stream = stream };
     char label[KEY_TEXT_SIZE];
 
@@ -204,6 +206,13 @@ static void add_change(struct grid *grid, const struct diff *diff, const struct 
     grid_add(grid, ALIGN_LEFT, row_label(diff, change, label));
 }
 
+static const char *why_untested(const struct diff *diff) {
+    if (diff->by_runs)
+        return "too few runs have a value";
+    return diff->by_totals ? "a job's time is one number per run; compare folders of repeated runs"
+                           : "too few intervals show its noise";
+}
+
 static int print_changes(const struct diff *diff, FILE *stream) {
     static const char *const headings[] = {
         "metric", "A", "B", "change", "noise", "effect", "verdict", "of"
@@ -225,9 +234,7 @@ static int print_changes(const struct diff *diff, FILE *stream) {
         return -ENOMEM;
     qualities_print_legend(qualities, stream);
     if (verdicts[VERDICT_UNTESTED] > 0)
-        fprintf(stream, "untested: judged by size alone, since %s\n",
-                diff->by_totals ? "a job's time is one number per run, and the rest need intervals"
-                                : "too few intervals show its noise");
+        fprintf(stream, "untested: judged by size alone, since %s\n", why_untested(diff));
     if (verdicts[VERDICT_CHANGED] + verdicts[VERDICT_UNTESTED] == 0)
         fprintf(stream, "No change of %g%% or more stands out.\n", 100 * diff->threshold);
     if (!diff->options->compare.all)
@@ -254,20 +261,30 @@ static int print_metadata(const struct diff *diff, FILE *stream) {
     return differences ? grid_print(&grid, stream) : -ENOMEM;
 }
 
+static void print_side(const struct side *side, const char *name, FILE *stream) {
+    char path[KEY_TEXT_SIZE];
+
+    fprintf(stream, "%s: %s  %s  ", name, text_escape(side->path, terminal_text_target(), path, sizeof(path)),
+            side->run->start);
+    if (side->runs.count > 1)
+        fprintf(stream, "the mean of %zu runs, %.3fs", side->runs.count, side->seconds);
+    else
+        fprintf(stream, "%.3fs in %" PRIu64 " interval%s", side->seconds, side->intervals,
+                side->intervals == 1 ? "" : "s");
+    if (side->simulated)
+        fputs("  simulated", stream);
+    if (side->runs.count == 1 && side->run->status != RUN_COMPLETE)
+        fprintf(stream, "  %s", run_status_name(side->run->status));
+    fputc('\n', stream);
+}
+
 static int print_table(const struct diff *diff, FILE *stream) {
-    for (size_t i = 0; i < SIDES; i++) {
-        const struct side *side = &diff->sides[i];
-        char path[KEY_TEXT_SIZE];
-        fprintf(stream, "%s: %s  %s  %.3fs in %" PRIu64 " interval%s%s%s%s\n", i ? "B" : "A",
-                text_escape(side->run.path, terminal_text_target(), path, sizeof(path)), side->run.start,
-                side->seconds, side->intervals, side->intervals == 1 ? "" : "s",
-                side->run.simulated ? "  simulated" : "", side->run.status == RUN_COMPLETE ? "" : "  ",
-                side->run.status == RUN_COMPLETE ? "" : run_status_name(side->run.status));
-    }
+    print_side(&diff->sides[0], "A", stream);
+    print_side(&diff->sides[1], "B", stream);
     fputs(diff->by_totals ? "Totals of the two jobs.\n\n" : "Rates per second.\n\n", stream);
     int r = print_changes(diff, stream);
     uint64_t needed = INTERVALS_MIN + (diff->by_totals ? 2 : 0);
-    if (diff->sides[0].intervals < needed || diff->sides[1].intervals < needed)
+    if (!diff->by_runs && (diff->sides[0].intervals < needed || diff->sides[1].intervals < needed))
         fprintf(stream, "Telling noise from change takes %" PRIu64 " intervals; record with a shorter -i.\n",
                 needed);
     return r < 0 ? r : print_metadata(diff, stream);

@@ -12,6 +12,7 @@
 struct reader {
     struct diff *diff;
     size_t side;
+    struct run *run;
     struct filter filter; /* its tables are the options', but for the users */
     struct table users;   /* PAIRS */
     struct evaluator *evaluator;
@@ -248,7 +249,7 @@ static int take_frame(struct reader *reader, const struct frame *frame) {
         r = class_monitor(reader, metric, frame);
     if (r >= 0)
         r = observe(reader, frame, observe_interval);
-    side->run.lacks_intervals |= frame->health[HEALTH_DROPPED_FRAMES] > 0;
+    reader->run->lacks_intervals |= frame->health[HEALTH_DROPPED_FRAMES] > 0;
     side->intervals++;
     side->seconds += ns_to_seconds(frame->covered_ns);
     return r;
@@ -266,7 +267,7 @@ static int finish(struct reader *reader) {
         r = observe(reader, reader->totals, observe_totals);
     for (size_t row = 0; row < diff->rows.count; row++)
         add_absence(reader, row);
-    report_warnings(&(struct report){ .frame = reader->totals }, warn, diff->sides[reader->side].run.path);
+    report_warnings(&(struct report){ .frame = reader->totals }, warn, reader->run->path);
     return r;
 }
 
@@ -287,7 +288,7 @@ static int prepare_filter(struct reader *reader, struct recording *recording) {
 
 /* A mistyped filter selects nothing in both runs, which must not pass for no change. */
 static int check_filter(struct reader *reader, struct recording *recording) {
-    const struct run *run = &reader->diff->sides[reader->side].run;
+    const struct run *run = reader->run;
     const char *recorded = pairs_get(&run->entries, "filter");
     bool moved = false;
 
@@ -298,10 +299,11 @@ static int check_filter(struct reader *reader, struct recording *recording) {
     return r == ERROR_USAGE ? log_error(r, "the filter does not fit %s", run->path) : r;
 }
 
-int diff_read(struct diff *diff, size_t side, struct recording *recording) {
+int diff_read(struct diff *diff, size_t side, struct run *run, struct recording *recording) {
     CLEANUP(reader_release)
-    struct reader reader = { diff, side, diff->options->filter, PAIRS, .measures = ARRAY_OF(struct measure) };
-    struct run *run = &diff->sides[side].run;
+    struct reader reader = { diff,  side,
+                             run,   diff->options->filter,
+                             PAIRS, .measures = ARRAY_OF(struct measure) };
     struct recording_event event;
     struct reason why;
 
@@ -326,5 +328,6 @@ int diff_read(struct diff *diff, size_t side, struct recording *recording) {
         r = check_filter(&reader, recording);
     if (r == -EPROTO)
         return log_error(r, "%s cannot be compared: its events change on the way", run->path);
-    return r < 0 && r != ERROR_USAGE ? log_error(r, "cannot read %s: %s", run->path, recording_strerror(r)) : r;
+    return r < 0 && r != ERROR_USAGE ? log_error(r, "cannot read %s: %s", run->path, recording_strerror(r))
+                                     : r;
 }

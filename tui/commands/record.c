@@ -230,7 +230,8 @@ static int note_incomplete(const struct recorder *recorder, struct table *entrie
                   kept->end_ns < original->extent.end_ns || (earlier && strstr(earlier, INCOMPLETE_CUT));
 
     if (replay_is_damaged(replay))
-        return pairs_set(entries, INCOMPLETE_KEY, is_cut ? INCOMPLETE_CUT " " INCOMPLETE_DAMAGED : INCOMPLETE_DAMAGED);
+        return pairs_set(entries, INCOMPLETE_KEY,
+                         is_cut ? INCOMPLETE_CUT " " INCOMPLETE_DAMAGED : INCOMPLETE_DAMAGED);
     return is_cut ? pairs_set(entries, INCOMPLETE_KEY, INCOMPLETE_CUT) : 0;
 }
 

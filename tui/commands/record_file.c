@@ -45,7 +45,8 @@ int record_file_prepare(struct record_file *file, const struct options *options)
         return log_error(ERROR_USAGE, "%s is the recording that is being read; write to another file",
                          file->label);
     if (to_stdout && exists && S_ISREG(status.st_mode) && status.st_size > 0)
-        return log_error(ERROR_USAGE, "stdout is a file that holds data, and a recording cannot be appended to it");
+        return log_error(ERROR_USAGE,
+                         "stdout is a file that holds data, and a recording cannot be appended to it");
     if (to_stdout)
         return take_stdout(file);
     return exists && holds_data(&status) && !options->record.force ? refuse_existing(path) : 0;

@@ -169,7 +169,8 @@ void record_trace_log_outcome(const struct record_trace *tracing, bool is_from_d
     if (tracing->traces == 0)
         return;
     log_notice("the trace has %" PRIu64 " slices and wakeups%s", tracing->events,
-               record_trace_lost(tracing) || tracing->unreadable || is_from_damaged ? "" : ", and none was lost");
+               record_trace_lost(tracing) || tracing->unreadable || is_from_damaged ? ""
+                                                                                    : ", and none was lost");
     if (is_from_damaged)
         log_notice("the damage may have cost others, which cannot be counted");
     for (size_t i = 0; i < TRACE_LOSS_COUNT; i++)
