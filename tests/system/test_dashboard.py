@@ -107,12 +107,12 @@ def test_a_pinned_spinner_lights_up_its_cpu(root, rig, terminal, cpu, other_cpu)
         found = {}
         for column, number, name in titles:
             line = text.splitlines()[number]
-            if "┌" in line[:column].rpartition("│")[2]:
-                line, column = text.splitlines()[number + 1], line.rindex("┌", 0, column)
+            if "╭" in line[:column].rpartition("│")[2]:
+                line, column = text.splitlines()[number + 1], line.rindex("╭", 0, column)
             else:
                 column += len(f"CPU {name}")
-            if bar := re.search(r"([█·]+) *([\d.]+)%", line[column:]):
-                found[name] = (bar[1].count("█") / len(bar[1]), float(bar[2]))
+            if bar := re.search(r"([■·]+) *([\d.]+)%", line[column:]):
+                found[name] = (bar[1].count("■") / len(bar[1]), float(bar[2]))
         return found
 
     # Room for boxes on a large machine too.

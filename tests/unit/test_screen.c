@@ -189,12 +189,12 @@ static void every_box_has_its_own_value(void **state) {
 
     assert_shows(text, "SIMULATED", "node7", "8 CPUs");
     assert_shows(text, "every 1s", "live");
-    assert_shows(text, "No IPC: ");
+    assert_shows(text, "server waited 50% of the time. Press 4");
     assert_shows(text, "Scale", "▁ 0", "█ 90%+");
     assert_shows(text, "Machine", "16.2%");
     assert_shows(text, "Package 0 + L3 #0", "32.5%");
     assert_shows(text, "Core 0", "50.0%");
-    assert_shows(text, "CPU 1", "████", "100%");
+    assert_shows(text, "CPU 1", "■■■■", "100%");
     assert_shows(text, "server", "30.0%", "50.0%");
 }
 

@@ -46,7 +46,7 @@ static void explain(const struct screen *screen, struct reason *ret) {
         reason_set(ret, 0, "%s", timeline_position(screen->timeline).steps ? "Nothing was measured at this time." : "Measuring the first interval...");
     else if (picked || screen_is_on_map(screen))
         explain_value(screen, picked ? picked : screen->model.chosen, ret);
-    else if (type->explain)
+    if (!*ret->text && !picked && type->explain && screen->split != SPLIT_MAP)
         type->explain(screen->panes[screen->view], ret);
 }
 
@@ -78,7 +78,7 @@ static void put_key(struct pen *pen, struct screen *screen, const char *name, co
         pen->x = pen->end;
         return;
     }
-    pen_format(pen, STYLE_HEADING, " %.*s ", name_width, name);
+    pen_format(pen, STYLE_ACCENT, " %.*s ", name_width, name);
     pen_text(pen, STYLE_PLAIN, label);
     screen_add_button(screen, from, *pen, key);
     pen_skip(pen, 1);

@@ -7,6 +7,7 @@
 
 #include "lib/base/time.h"
 #include "tui/screens/cpu_text.h"
+#include "tui/screens/panes/panes.h"
 #include "tui/screens/sparklines.h"
 #include "tui/screens/waits.h"
 
@@ -19,11 +20,16 @@ enum {
     CGROUP_WIDTH_MIN = 14,
     COUNTER_WIDTH = 25,
     WIDE_COUNTER_WIDTH = 30,
+    COUNTER_COLUMNS_MAX = 3,
     WIDE_WIDTH = 120,
     CPUS_WIDTH = 24,
     WAITS_HEIGHT_MAX = 10,
     WIDE_WAITS_WIDTH = 200,
 };
+
+/* As a share of the time. */
+static const double notable_wait = 0.1;
+static const double alarming_wait = 0.25;
 
 enum thread_key {
     BY_THREAD,
@@ -39,7 +45,7 @@ struct runner {
 struct detail {
     const struct pane_scene *scene;
     struct query *threads;
-    struct table runners; /* by run and wait together, so that the starved rank as high as the busy */
+    struct table runners; /* by run and twice the wait, so that the starved rank above the busy */
     struct waits waits;
     struct sparklines sparklines;
 };
@@ -69,7 +75,7 @@ static int create(void **ret) {
 }
 
 static double demand(const struct runner *runner) {
-    return (value_present(runner->run) ? runner->run.number : 0) + (value_present(runner->wait) ? runner->wait.number : 0);
+    return (value_present(runner->run) ? runner->run.number : 0) + (value_present(runner->wait) ? 2 * runner->wait.number : 0);
 }
 
 static int compare_runners(const void *left, const void *right, void *context) {
@@ -121,14 +127,17 @@ static void put_size(struct pen *pen, const char *what, uint64_t bytes) {
     static const char units[] = "KMGT";
     double size = (double)bytes / 1024;
     size_t unit = 0;
+    char text[PLACE_TITLE_SIZE];
 
     for (; size >= 1024 && units[unit + 1]; unit++)
         size /= 1024;
-    if (bytes > 0)
-        pen_format(pen, STYLE_FAINT, "  %s %.*f%c", what, size < 10 && size != (int)size, size, units[unit]);
+    int length = snprintf(text, sizeof text, "  %.8s %.*f%c", what, size < 10 && size != (int)size, size, units[unit]);
+    if (bytes > 0 && length <= pen_room(pen))
+        pen_text(pen, STYLE_FAINT, text);
 }
 
-static void paint_title(struct pen pen, const struct pane_scene *scene) {
+static void paint_title(struct pen pen, const struct detail *detail) {
+    const struct pane_scene *scene = detail->scene;
     const struct place *place = scene->place;
     char text[PLACE_TITLE_SIZE];
     struct cpulist cpus;
@@ -139,20 +148,22 @@ static void paint_title(struct pen pen, const struct pane_scene *scene) {
     cpu_text(&cpus, CPUS_WIDTH, text);
     if (place->cpu < 0)
         pen_format(&pen, STYLE_PLAIN, "  %s%s", text_ends_with(text, "CPUs") ? "" : "CPUs ", text);
+    if (detail->runners.count > 0)
+        pen_format(&pen, STYLE_PLAIN, "  %zu active thread%s", detail->runners.count, detail->runners.count == 1 ? "" : "s");
     for (unsigned i = 0; i < place->object_count; i++) {
         const struct hwloc_obj *object = place->objects[i];
-        if (hwloc_obj_type_is_cache(object->type))
-            put_size(&pen, hwloc_obj_type_string(object->type), object->attr->cache.size);
+        if (hwloc_obj_type_is_cache(object->type) && hwloc_obj_type_snprintf(text, sizeof text, (hwloc_obj_t)object, 0) > 0)
+            put_size(&pen, text, object->attr->cache.size);
         else if (object->type == HWLOC_OBJ_NUMANODE)
             put_size(&pen, "memory", object->attr->numanode.local_memory);
     }
 }
 
-static void put_number(struct pen *pen, const struct scale *scale, struct value value) {
+static void put_number(struct pen *pen, enum style style, const struct scale *scale, struct value value) {
     struct pen field = pen_take(pen, VALUE_WIDTH);
     char text[VALUE_TEXT_SIZE];
 
-    pen_right(&field, value_present(value) ? STYLE_STRONG : STYLE_FAINT, scale_format(scale, value, text));
+    pen_right(&field, value_present(value) ? style : STYLE_FAINT, scale_format(scale, value, text));
 }
 
 static void paint_runners(const struct detail *detail, struct canvas *canvas, struct rect area) {
@@ -178,8 +189,8 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
             pen_format(&field, STYLE_FAINT, "%*" PRIu64, PID_WIDTH - 1, process.number);
         field = pen_take(&pen, name_width);
         pen_text(&field, STYLE_PLAIN, thread.name ? thread.name : "(none)");
-        put_number(&pen, &shares, runner->run);
-        put_number(&pen, &shares, runner->wait);
+        put_number(&pen, STYLE_STRONG, &shares, runner->run);
+        put_number(&pen, runner->wait.number >= notable_wait ? STYLE_WARNING : STYLE_PLAIN, &shares, runner->wait);
         if (has_cgroup && cgroup.type == KEY_TEXT)
             pen_tail(&pen, STYLE_FAINT, cgroup.text);
     }
@@ -210,14 +221,13 @@ static enum rank rank_of(const struct probe *probe, const struct place *place) {
 }
 
 static void paint_counter(struct pen pen, const struct probe *probe, struct value value) {
-    const struct metric *metric = &probe->metric;
     struct pen name = pen_take(&pen, pen_room(&pen) - VALUE_WIDTH);
-    bool is_rate = probe->scale.per_second && probe->scale.unit != UNIT_SHARE;
+    char unit[UNIT_TEXT_SIZE];
 
-    pen_text(&name, STYLE_PLAIN, metric->name);
-    if (canvas_text_width(pen.canvas, metric->unit_label) + 1 + 2 * is_rate <= pen_room(&name))
-        pen_format(&name, STYLE_FAINT, "%s%s%s", *metric->unit_label ? " " : "", metric->unit_label, is_rate ? "/s" : "");
-    put_number(&pen, &probe->scale, value);
+    pen_text(&name, STYLE_PLAIN, probe->metric.name);
+    if (canvas_text_width(pen.canvas, probe_unit(probe, unit)) + 1 <= pen_room(&name))
+        pen_format(&name, STYLE_FAINT, "%s%s", *unit == '/' ? "" : " ", unit);
+    put_number(&pen, STYLE_STRONG, &probe->scale, value);
 }
 
 /* Down one column after another. What has no value here is left to the picker, which says why. */
@@ -253,10 +263,12 @@ static void paint_waits(const struct detail *detail, struct canvas *canvas, stru
                           : detail->waits.total == 0                        ? "None ended here"
                                                                             : NULL;
 
+    char text[VALUE_TEXT_SIZE];
+
     if (absence)
         pen_text(&pen, STYLE_HEADING, "WAITS BY LENGTH");
     else
-        pen_format(&pen, STYLE_HEADING, "%" PRIu64 " WAITS BY LENGTH", detail->waits.total);
+        pen_format(&pen, STYLE_HEADING, "%s WAITS BY LENGTH", value_format((struct value){ .number = (double)detail->waits.total }, &(struct metric){ .unit = UNIT_NUMBER, .unit_label = "" }, text, sizeof text));
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     pen = pen_at(canvas, area, 0);
     if (absence)
@@ -271,7 +283,7 @@ static void paint(void *pane, struct canvas *canvas, struct rect area) {
     int counter_width = is_wide ? WIDE_COUNTER_WIDTH : COUNTER_WIDTH;
     int waits_width = WAITS_COLUMNS * (area.width >= WIDE_WAITS_WIDTH ? 2 : 1) + 1;
 
-    paint_title(pen_at(canvas, rect_take_top(&area, 1), 0), detail->scene);
+    paint_title(pen_at(canvas, rect_take_top(&area, 1), 0), detail);
     int past_height = MIN((area.height - 1) / 3, (int)detail->sparklines.count);
     sparklines_paint(&detail->sparklines, canvas, rect_take_top(&area, past_height));
     if (!detail->scene->moment->frame)
@@ -282,7 +294,7 @@ static void paint(void *pane, struct canvas *canvas, struct rect area) {
     bool has_counters = spare >= 0;
     bool has_waits = spare >= waits_width + GAP;
     int width = area.width - has_counters * (counter_width + GAP) - has_waits * (waits_width + GAP);
-    int more_columns = MAX(0, width - THREADS_WIDTH_MAX + counter_width / 2) / (counter_width + GAP);
+    int more_columns = MIN(MAX(0, width - THREADS_WIDTH_MAX) / (counter_width + GAP), COUNTER_COLUMNS_MAX - 1);
 
     paint_runners(detail, canvas, rect_take_left(&area, width - more_columns * (counter_width + GAP)));
     rect_take_left(&area, GAP);
@@ -294,10 +306,30 @@ static void paint(void *pane, struct canvas *canvas, struct rect area) {
     paint_counters(detail->scene, canvas, area, counter_width);
 }
 
+/* Shows a newcomer the way from a starved thread to its cause. */
+static void explain(void *pane, struct reason *sentence) {
+    const struct detail *detail = pane;
+    const struct runner *worst = NULL;
+    size_t view = 0;
+
+    TABLE_FOREACH(const struct runner, runner, &detail->runners) {
+        bool is_thread = query_key(detail->threads, runner->group, BY_THREAD).type == KEY_NUMBER;
+        if (is_thread && value_present(runner->wait) && runner->wait.number >= (worst ? worst->wait.number : alarming_wait))
+            worst = runner;
+    }
+    if (!worst || detail->scene->moment->epoch->collector == COLLECTOR_PROC)
+        return;
+    while (view < pane_type_count && pane_types[view] != &contention_pane)
+        view++;
+    reason_set(sentence, 0, "%s waited %.0f%% of the time. Press %zu to see behind whom.",
+               query_key(detail->threads, worst->group, BY_THREAD).name, 100 * worst->wait.number, view + 1);
+}
+
 const struct pane_type detail_pane = {
     .name = "Detail",
     .create = create,
     .destroy = destroy,
     .update = update,
     .paint = paint,
+    .explain = explain,
 };

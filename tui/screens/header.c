@@ -67,10 +67,10 @@ void header_warning(const struct model *model, struct reason *ret) {
                    count > 1 ? " and more" : "");
 }
 
-static void put_badge(struct pen *pen, bool applies, const char *text) {
+static void put_badge(struct pen *pen, enum style style, bool applies, const char *text) {
     if (!applies)
         return;
-    pen_format(pen, STYLE_ALERT, " %s ", text);
+    pen_format(pen, style, " %s ", text);
     pen_skip(pen, 1);
 }
 
@@ -98,10 +98,10 @@ static void paint_identity(struct pen line, const struct screen *screen) {
     struct pen pen = pen_take(&line, pen_room(&line) - (pen_room(&line) >= CLOCK_NEEDS_WIDTH ? CLOCK_WIDTH : 0));
 
     /* These come first, so that no narrow terminal hides them. */
-    put_badge(&pen, epoch->collector == COLLECTOR_SIMULATED, "SIMULATED");
-    put_badge(&pen, position.replay, "REPLAY");
-    put_badge(&pen, *screen->lost.text && !position.replay, "DAEMON LOST");
-    put_badge(&pen, position.paused, "PAUSED");
+    put_badge(&pen, STYLE_ALERT, epoch->collector == COLLECTOR_SIMULATED, "SIMULATED");
+    put_badge(&pen, STYLE_HEADING, position.replay, "REPLAY");
+    put_badge(&pen, STYLE_ALERT, *screen->lost.text && !position.replay, "DAEMON LOST");
+    put_badge(&pen, STYLE_SELECTED, position.paused, "PAUSED");
     pen_text(&pen, STYLE_ACCENT, "topotop  ");
     pen_text(&pen, STYLE_STRONG, epoch->host);
     pen_format(&pen, STYLE_PLAIN, "  %zu CPU%s", online, online == 1 ? "" : "s");

@@ -54,6 +54,8 @@ static int shortest_title(const struct attempt *attempt, const struct place *pla
 struct boxes {
     struct attempt *attempt;
     enum tile_kind leaf;
+    bool named; /* a line has room for its top thread */
+    bool flat;  /* nothing inside a last-level cache gets a box */
     int leaf_width;
 };
 
@@ -84,6 +86,28 @@ static int flow_children(const struct boxes *boxes, const struct place *parent, 
     return bottom;
 }
 
+static bool lists_cpus(const struct boxes *boxes, const struct place *place) {
+    bool is_cache = false;
+
+    for (unsigned i = 0; i < place->object_count; i++)
+        is_cache |= hwloc_obj_type_is_cache(place->objects[i]->type);
+    return boxes->flat && (is_cache || place->ends_row);
+}
+
+static int list_height(const struct boxes *boxes, const struct place *place, int width) {
+    return width < boxes->leaf_width ? NO_FIT : howmany((int)place->leaf_count, width / boxes->leaf_width);
+}
+
+/* Down one column after another, so that the threads of a core stand together. */
+static void list_cpus(const struct boxes *boxes, const struct place *place, struct rect inside) {
+    int height = list_height(boxes, place, inside.width);
+    int width = inside.width / howmany((int)place->leaf_count, height);
+
+    for (int i = 0; i < (int)place->leaf_count; i++)
+        add_tile(boxes->attempt, TILE_LINE, places_leaf(boxes->attempt->places, place->first_leaf + (unsigned)i),
+                 (struct rect){ inside.x + i / height * width, inside.y + i % height, width, 1 }, 1);
+}
+
 /* The least height at this width, with the fewest columns that reach it. */
 static int box_height(const struct boxes *boxes, const struct place *place, int width, int *ret_columns) {
     if (place->child_count == 0)
@@ -92,6 +116,8 @@ static int box_height(const struct boxes *boxes, const struct place *place, int 
         return NO_FIT;
 
     struct rect inside = { .width = width - FRAME_WIDTH };
+    if (lists_cpus(boxes, place))
+        return list_height(boxes, place, inside.width) + FRAME_WIDTH;
     int most = MIN((int)place->child_count, inside.width / boxes->leaf_width);
     int best = NO_FIT;
     for (int columns = 1; columns <= most; columns++) {
@@ -112,19 +138,23 @@ static void place_box(const struct boxes *boxes, const struct place *place, stru
     int columns = 1;
     box_height(boxes, place, rect.width, &columns);
     add_tile(boxes->attempt, TILE_BOX, place, rect, 0);
-    flow_children(boxes, place, (struct rect){ rect.x + 1, rect.y + 1, rect.width - FRAME_WIDTH, 0 }, columns,
-                  true);
+    struct rect inside = { rect.x + 1, rect.y + 1, rect.width - FRAME_WIDTH, 0 };
+    if (lists_cpus(boxes, place))
+        list_cpus(boxes, place, inside);
+    else
+        flow_children(boxes, place, inside, columns, true);
 }
 
-static bool try_boxes(struct attempt *attempt, enum tile_kind leaf) {
+static bool try_box_form(struct boxes boxes) {
+    struct attempt *attempt = boxes.attempt;
     const struct places *places = attempt->places;
     int title_width = 0;
 
     for (unsigned i = 0; i < attempt->root->leaf_count; i++)
         title_width = MAX(title_width, shortest_title(attempt, places_leaf(places, attempt->root->first_leaf + i)));
     attempt->line_title_width = title_width;
-    int line_width = title_width + LINE_BAR_MIN + VALUE_WIDTH + 3;
-    struct boxes boxes = { attempt, leaf, leaf == TILE_CARD ? MAX(CARD_WIDTH_MIN, line_width) : line_width };
+    int line_width = title_width + (boxes.named ? NAMED_BAR_MIN + THREAD_WIDTH_MIN : LINE_BAR_MIN) + VALUE_WIDTH + 3;
+    boxes.leaf_width = boxes.leaf == TILE_CARD ? MAX(CARD_WIDTH_MIN, line_width) : line_width;
     if ((long)attempt->root->leaf_count > (long)(attempt->width / boxes.leaf_width) * attempt->height)
         return false;
 
@@ -134,6 +164,21 @@ static bool try_boxes(struct attempt *attempt, enum tile_kind leaf) {
         return false;
     place_box(&boxes, attempt->root, (struct rect){ 0, 0, attempt->width, height });
     return true;
+}
+
+static bool try_boxes(struct attempt *attempt) {
+    const struct boxes forms[] = {
+        { .attempt = attempt, .leaf = TILE_CARD },
+        { .attempt = attempt, .leaf = TILE_LINE, .named = true },
+        { .attempt = attempt, .leaf = TILE_LINE },
+        { .attempt = attempt, .leaf = TILE_LINE, .flat = true, .named = true },
+        { .attempt = attempt, .leaf = TILE_LINE, .flat = true },
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(forms); i++)
+        if (try_box_form(forms[i]))
+            return true;
+    return false;
 }
 
 /* Rows of cells */
@@ -234,16 +279,23 @@ static bool try_columns(struct rows rows, int title_width) {
     return false;
 }
 
-static bool try_rows(struct attempt *attempt) {
+static unsigned deepest_row(struct attempt *attempt) {
     struct rows rows = { .attempt = attempt, .depth = UINT_MAX };
-    unsigned top = attempt->root->depth;
-    unsigned deepest = top;
+    unsigned deepest = attempt->root->depth;
 
-    if ((long)attempt->root->leaf_count > (long)attempt->width * attempt->height)
-        return false;
     ROW_FOREACH(row, &rows) {
         deepest = MAX(deepest, row->depth);
     }
+    return deepest;
+}
+
+static bool try_rows(struct attempt *attempt) {
+    struct rows rows = { .attempt = attempt };
+    unsigned top = attempt->root->depth;
+    unsigned deepest = deepest_row(attempt);
+
+    if ((long)attempt->root->leaf_count > (long)attempt->width * attempt->height)
+        return false;
     for (unsigned up = 0; up <= deepest - top; up++) {
         rows.depth = deepest - up;
         /* Values are not worth losing the caches for, and one row of bare cells needs no label. */
@@ -258,23 +310,61 @@ static bool try_rows(struct attempt *attempt) {
 
 /* Bare cells */
 
+static int cell_count(const struct attempt *attempt, const struct place *place) {
+    return (int)howmany(place->leaf_count, attempt->layout->cpus_per_cell);
+}
+
+static void pour_cells(struct attempt *attempt, const struct place *place, struct rect area) {
+    unsigned share = attempt->layout->cpus_per_cell;
+
+    for (int i = 0; i < cell_count(attempt, place); i++) {
+        unsigned before = (unsigned)i * share;
+        add_tile(attempt, TILE_CELL, places_leaf(attempt->places, place->first_leaf + before),
+                 (struct rect){ area.x + i % area.width, area.y + i / area.width, 1, 1 },
+                 MIN(share, place->leaf_count - before));
+    }
+}
+
+/* Starts a new line for each row, behind its name. */
+static bool try_named_cells(const struct rows *rows) {
+    struct attempt *attempt = rows->attempt;
+    struct rect name = { .height = 1 };
+    int height = 0;
+
+    ROW_FOREACH(row, rows) {
+        name.width = MAX(name.width, shortest_title(attempt, row) + 1);
+    }
+    int width = (attempt->width - name.width) / CELL_LINE_STEP * CELL_LINE_STEP;
+    if (width <= 0)
+        return false;
+    ROW_FOREACH(row, rows) {
+        height += howmany(cell_count(attempt, row), width);
+    }
+    if (height > attempt->height)
+        return false;
+    ROW_FOREACH(row, rows) {
+        add_tile(attempt, TILE_NAME, row, name, 0);
+        pour_cells(attempt, row, (struct rect){ name.width, name.y, width, 0 });
+        name.y = attempt->layout->height;
+    }
+    return true;
+}
+
 static void place_cells(struct attempt *attempt) {
-    unsigned leaves = attempt->root->leaf_count;
-    unsigned width = (unsigned)attempt->width;
-    unsigned height = (unsigned)attempt->height;
-    unsigned share = 1;
+    struct layout *layout = attempt->layout;
+    const struct place *root = attempt->root;
+    int width = attempt->width;
 
     /* Powers of two keep cores and caches whole on most machines. */
-    while (howmany(leaves, share) > width * height)
-        share *= 2;
-    unsigned cells = howmany(leaves, share);
-    if (cells <= width / CELL_LINE_STEP * CELL_LINE_STEP * height)
+    while (cell_count(attempt, root) > width * attempt->height)
+        layout->cpus_per_cell *= 2;
+    layout->density = layout->cpus_per_cell > 1 ? DENSITY_AGGREGATES : DENSITY_CELLS;
+    for (unsigned depth = deepest_row(attempt); depth > root->depth; depth--)
+        if (try_named_cells(&(struct rows){ .attempt = attempt, .depth = depth }))
+            return;
+    if (cell_count(attempt, root) <= width / CELL_LINE_STEP * CELL_LINE_STEP * attempt->height)
         width -= width % CELL_LINE_STEP;
-    for (unsigned i = 0; i < cells; i++)
-        add_tile(attempt, TILE_CELL, places_leaf(attempt->places, attempt->root->first_leaf + i * share),
-                 (struct rect){ (int)(i % width), (int)(i / width), 1, 1 }, MIN(share, leaves - i * share));
-    attempt->layout->cpus_per_cell = share;
-    attempt->layout->density = share > 1 ? DENSITY_AGGREGATES : DENSITY_CELLS;
+    pour_cells(attempt, root, (struct rect){ .width = width });
 }
 
 int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width, int height) {
@@ -284,7 +374,7 @@ int layout_fit(struct layout *layout, const struct places *places, const struct 
     *layout = (struct layout){ .root = root, .density = DENSITY_AGGREGATES, .cpus_per_cell = 1, .tiles = layout->tiles };
     if (width < 1 || height < 1)
         return 0;
-    if (try_boxes(&attempt, TILE_CARD) || try_boxes(&attempt, TILE_LINE))
+    if (try_boxes(&attempt))
         layout->density = DENSITY_BOXES;
     else if (try_rows(&attempt))
         layout->density = DENSITY_ROWS;

@@ -7,6 +7,8 @@
 
 enum {
     GAUGE_WIDTH = VALUE_WIDTH + 2, /* a value, its glyph and a space */
+    NAMED_BAR_MIN = 6,             /* the top thread's name leaves a line's bar this much */
+    THREAD_WIDTH_MIN = 8,
 };
 
 /* From the most room to the least. */
@@ -20,8 +22,9 @@ enum density {
 enum tile_kind {
     TILE_BOX,           /* a frame with a title and value, round the tiles of the children */
     TILE_CARD,          /* a CPU in a frame: a bar, its value and its top thread */
-    TILE_LINE,          /* a CPU on one line: a bar and its value */
+    TILE_LINE,          /* a CPU on one line: a bar, its value and perhaps its top thread */
     TILE_LABEL,         /* the title and value that start a row of cells */
+    TILE_NAME,          /* the same without a value */
     TILE_VALUED_CELL,   /* a CPU's number, glyph and value */
     TILE_NUMBERED_CELL, /* a CPU's number and glyph */
     TILE_CELL,          /* one glyph for the worst of `leaf_count` CPUs, from `place` on */

@@ -38,7 +38,7 @@ static void paint_meaning(struct pen pen, struct screen *screen) {
         pen_skip(&pen, 1);
     }
     if (layout->cpus_per_cell > 1)
-        pen_format(&pen, STYLE_WARNING, "each cell is the %s of %u CPUs  ", probe->scale.low_is_worst ? "lowest" : "highest", layout->cpus_per_cell);
+        pen_format(&pen, STYLE_WARNING, "each bar: the %s of %u CPUs  ", probe->scale.low_is_worst ? "lowest" : "highest", layout->cpus_per_cell);
     if (*screen->footprint_of.text && !screen_is_on_map(screen)) {
         put_footprint(&pen, screen);
         return;

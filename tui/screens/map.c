@@ -4,9 +4,7 @@
 #include <sys/param.h>
 
 enum {
-    NAMED_BAR_MIN = 6, /* the top thread's name leaves a line's bar this much */
-    NAME_WIDTH_MIN = 8,
-    NAME_WIDTH_MAX = 16,
+    THREAD_WIDTH_MAX = 16
 };
 
 struct painter {
@@ -14,7 +12,8 @@ struct painter {
     const struct model *model;
     const struct place *root;
     struct map_marks marks;
-    bool label_marks_selected; /* so its cells need not */
+    bool selected_has_tile;
+    bool title_marks_selected; /* so the CPUs below it need not */
 };
 
 static enum style heat_style(unsigned level) {
@@ -50,14 +49,11 @@ static void put_gauge(struct pen *pen, const struct model *model, const struct g
 
 /* Fills the pen's room with a bar and the value. */
 static void put_bar(struct pen *pen, const struct model *model, const struct gauge *gauge) {
+    const struct scale *scale = &model->chosen->scale;
     struct pen bar = pen_take(pen, pen_room(pen) - VALUE_WIDTH - 1);
 
-    if (value_present(gauge->value)) {
-        struct pen filled =
-            pen_take(&bar, (int)(scale_fill(&model->chosen->scale, gauge->intensity) * pen_room(&bar) + 0.5));
-        pen_fill(&filled, gauge_style(model, gauge), L'█', '#');
-        pen_fill(&bar, STYLE_FAINT, L'·', '.');
-    }
+    if (value_present(gauge->value))
+        scale_put_meter(bar, scale_fill(scale, gauge->intensity), scale_level(scale, gauge->intensity));
     pen_skip(pen, 1);
     put_value(pen, model, gauge);
 }
@@ -66,13 +62,23 @@ static bool is_lit(const struct painter *painter, const struct place *leaf) {
     return painter->marks.footprint && leaf->cpu >= 0 && cpulist_has(painter->marks.footprint, (uint64_t)leaf->cpu);
 }
 
+/* A selected place without a tile of its own shows on the outermost tiles inside it. */
+static bool is_selected(const struct painter *painter, const struct place *place) {
+    const struct place *selected = painter->marks.selected;
+
+    if (place == selected)
+        return true;
+    return selected && selected != painter->root && place_holds(selected, place) &&
+           (place->cpu >= 0 ? !painter->title_marks_selected : !painter->selected_has_tile);
+}
+
 static void put_title(struct pen *pen, const struct painter *painter, const struct place *place, int width) {
     const struct gauge *gauge = model_gauge(painter->model, place);
     enum style style = place->offline || gauge->filtered_out ? STYLE_FAINT : STYLE_PLAIN;
     char title[PLACE_TITLE_SIZE];
 
     place_title(&painter->model->places, place, width, title);
-    pen_text(pen, place == painter->marks.selected || is_lit(painter, place) ? STYLE_SELECTED : style, title);
+    pen_text(pen, is_selected(painter, place) || is_lit(painter, place) ? STYLE_SELECTED : style, title);
 }
 
 /* The monitors that the configuration puts on this place's level, as many as fit. */
@@ -82,14 +88,16 @@ static void put_own_monitors(struct pen *pen, const struct model *model, const s
             continue;
         struct gauge gauge = model_read(model, probe, place);
         char text[VALUE_TEXT_SIZE];
+        char unit[UNIT_TEXT_SIZE];
+        probe_unit(probe, unit);
         scale_format(&probe->scale, gauge.value, text);
         int width = canvas_text_width(pen->canvas, probe->metric.name) + (int)strlen(text) +
-                    canvas_text_width(pen->canvas, probe->metric.unit_label) + 3;
+                    canvas_text_width(pen->canvas, unit) + 3;
         if (width > pen_room(pen))
             continue;
         pen_format(pen, STYLE_FAINT, " %s ", probe->metric.name);
         pen_text(pen, STYLE_STRONG, text);
-        pen_format(pen, STYLE_FAINT, "%s%s", probe->metric.unit_label, *probe->metric.unit_label ? " " : "");
+        pen_format(pen, STYLE_FAINT, "%s%s", unit, *unit ? " " : "");
     }
 }
 
@@ -101,9 +109,9 @@ static struct pen paint_frame(const struct painter *painter, struct rect rect, c
     for (int line = 0; line < rect.height; line++) {
         size_t part = line == 0 ? 0 : line < rect.height - 1 ? 1 : 2;
         struct pen pen = pen_at(painter->canvas, rect, line);
-        pen_symbol(&pen, style, L"┌│└"[part], "+|+"[part]);
+        pen_symbol(&pen, style, L"╭│╰"[part], "+|+"[part]);
         struct pen inside = pen_take(&pen, rect.width - 2);
-        pen_symbol(&pen, style, L"┐│┘"[part], "+|+"[part]);
+        pen_symbol(&pen, style, L"╮│╯"[part], "+|+"[part]);
         if (part == 0)
             top = inside;
         if (part < 2)
@@ -152,38 +160,30 @@ static void paint_line(const struct painter *painter, struct rect rect, const st
     pen_skip(&pen, 1);
     struct pen title = pen_take(&pen, tile->title_width + 1);
     put_title(&title, painter, tile->place, tile->title_width);
-    int name_width = MIN(pen_room(&pen) - VALUE_WIDTH - 1 - NAMED_BAR_MIN, NAME_WIDTH_MAX);
-    struct pen bar = pen_take(&pen, pen_room(&pen) - (name_width < NAME_WIDTH_MIN ? 0 : name_width));
+    int name_width = MIN(pen_room(&pen) - VALUE_WIDTH - 1 - NAMED_BAR_MIN, THREAD_WIDTH_MAX);
+    struct pen bar = pen_take(&pen, pen_room(&pen) - (name_width < THREAD_WIDTH_MIN ? 0 : name_width));
     put_bar(&bar, painter->model, gauge);
     if (gauge->top_thread && pen_room(&pen) > 0)
         pen_text(&pen, STYLE_PLAIN, gauge->top_thread);
 }
 
-/* A selected place without a tile of its own shows on the tiles inside it. */
-static bool stands_for_selected(const struct painter *painter, const struct place *place) {
-    const struct place *selected = painter->marks.selected;
-    return selected && selected != painter->root && place_holds(selected, place);
-}
-
-static void paint_label(const struct painter *painter, struct rect rect, const struct place *place) {
+static void paint_label(const struct painter *painter, struct rect rect, const struct tile *tile) {
+    const struct place *place = tile->place;
     struct pen pen = pen_at(painter->canvas, rect, 0);
-    struct pen title = pen_take(&pen, rect.width - VALUE_WIDTH);
+    struct pen title = pen_take(&pen, rect.width - (tile->kind == TILE_LABEL ? VALUE_WIDTH : 0));
     const struct gauge *gauge = model_gauge(painter->model, place);
     char text[PLACE_TITLE_SIZE];
 
     place_address(&painter->model->places, place, pen_room(&title) - 1, text);
-    pen_text(&title, stands_for_selected(painter, place) ? STYLE_SELECTED : gauge_style(painter->model, gauge), text);
-    put_value(&pen, painter->model, gauge);
-}
-
-static bool is_selected_cell(const struct painter *painter, const struct place *leaf) {
-    return !painter->label_marks_selected && stands_for_selected(painter, leaf);
+    pen_text(&title, is_selected(painter, place) ? STYLE_SELECTED : gauge_style(painter->model, gauge), text);
+    if (tile->kind == TILE_LABEL)
+        put_value(&pen, painter->model, gauge);
 }
 
 static void paint_numbered_cell(const struct painter *painter, struct rect rect, const struct place *place) {
     struct pen pen = pen_at(painter->canvas, rect, 0);
 
-    pen_format(&pen, is_selected_cell(painter, place) || is_lit(painter, place) ? STYLE_SELECTED : STYLE_FAINT, "%*d", painter->model->places.cpu_digits, place->cpu);
+    pen_format(&pen, is_selected(painter, place) || is_lit(painter, place) ? STYLE_SELECTED : STYLE_FAINT, "%*d", painter->model->places.cpu_digits, place->cpu);
     put_glyph(&pen, painter->model, model_gauge(painter->model, place));
     if (pen_room(&pen) >= VALUE_WIDTH)
         put_value(&pen, painter->model, model_gauge(painter->model, place));
@@ -205,7 +205,7 @@ static void paint_cell(const struct painter *painter, struct rect rect, const st
     for (unsigned i = 0; i < tile->leaf_count; i++) {
         const struct place *leaf = places_leaf(&model->places, tile->place->first_leaf + i);
         const struct gauge *gauge = model_gauge(model, leaf);
-        selected |= is_selected_cell(painter, leaf);
+        selected |= is_selected(painter, leaf);
         lit |= is_lit(painter, leaf);
         if (is_worse(&model->chosen->scale, gauge, worst))
             worst = gauge;
@@ -221,10 +221,11 @@ static void paint_cell(const struct painter *painter, struct rect rect, const st
 
 void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout,
                const struct model *model, struct map_marks marks) {
-    struct painter painter = { canvas, model, layout->root, marks, false };
+    struct painter painter = { .canvas = canvas, .model = model, .root = layout->root, .marks = marks };
 
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
-        painter.label_marks_selected |= tile->kind == TILE_LABEL && stands_for_selected(&painter, tile->place);
+        painter.selected_has_tile |= tile->place == marks.selected;
+        painter.title_marks_selected |= marks.selected && tile->leaf_count == 0 && place_holds(marks.selected, tile->place);
     }
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
         struct rect rect = tile->rect;
@@ -241,7 +242,8 @@ void map_paint(struct canvas *canvas, struct rect area, const struct layout *lay
             paint_line(&painter, rect, tile);
             break;
         case TILE_LABEL:
-            paint_label(&painter, rect, tile->place);
+        case TILE_NAME:
+            paint_label(&painter, rect, tile);
             break;
         case TILE_VALUED_CELL:
         case TILE_NUMBERED_CELL:

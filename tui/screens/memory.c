@@ -9,8 +9,8 @@
 /* The widths that a node needs, from the fullest form to the barest before a lone glyph. */
 enum {
     BAR_WIDTH_MAX = 20,
-    WITH_BAR = 32,
-    WITH_SIZE = 23,
+    WITH_BAR = 33,
+    WITH_SIZE = 24,
     WITH_SHARE = 9,
     WITH_NUMBER = 5,
 };
@@ -26,12 +26,6 @@ static double node_bytes(const struct frame *frame, const struct hwloc_obj *node
     return NAN;
 }
 
-static void put_bar(struct pen bar, double share, unsigned level) {
-    struct pen filled = pen_take(&bar, (int)lround(share * pen_room(&bar)));
-    pen_fill(&filled, (enum style)(STYLE_HEAT + level), L'█', '#');
-    pen_fill(&bar, STYLE_FAINT, L'·', '.');
-}
-
 static void put_node(struct pen *pen, int width, const struct frame *frame, const struct hwloc_obj *node) {
     struct scale scale = scale_of_shares();
     double total = node_bytes(frame, node, "mem_total_bytes");
@@ -41,11 +35,11 @@ static void put_node(struct pen *pen, int width, const struct frame *frame, cons
 
     share = known ? fmin(fmax(share, 0), 1) : 0;
     if (width >= WITH_NUMBER)
-        pen_format(pen, STYLE_FAINT, width >= WITH_SIZE ? " Node %u " : " %u", node->os_index);
+        pen_format(pen, STYLE_FAINT, width >= WITH_SIZE ? "  Node %u " : " %u", node->os_index);
     if (!known)
         pen_text(pen, STYLE_FAINT, width >= WITH_NUMBER && width < WITH_SIZE ? ":-" : "-");
     else if (width >= WITH_BAR)
-        put_bar(pen_take(pen, MIN(width - WITH_SIZE - 1, BAR_WIDTH_MAX)), share, scale_level(&scale, share));
+        scale_put_meter(pen_take(pen, MIN(width - WITH_SIZE - 1, BAR_WIDTH_MAX)), share, scale_level(&scale, share));
     else
         scale_put_heat(pen, scale_level(&scale, share));
     if (known && width >= WITH_SHARE)
@@ -61,6 +55,9 @@ void memory_paint(struct pen pen, const struct model *model) {
     pen_text(&pen, STYLE_FAINT, count > 1 && pen_room(&pen) < (int)(count + 1) * WITH_SIZE ? "Node memory" : "Memory");
     int width = pen_room(&pen) / (int)MAX(count, 1);
     pen_skip(&pen, width < WITH_NUMBER);
-    for (unsigned i = 0; i < count && pen_room(&pen) > 0; i++)
+    unsigned shown = (int)count <= pen_room(&pen) ? count : (unsigned)MAX(0, pen_room(&pen) - 1);
+    for (unsigned i = 0; i < shown; i++)
         put_node(&pen, width, model->frame, topology_object(topology, HWLOC_OBJ_NUMANODE, i));
+    if (shown < count)
+        pen_symbol(&pen, STYLE_FAINT, L'…', '>');
 }

@@ -85,7 +85,7 @@ int model_set_epoch(struct model *model, const struct epoch *epoch, uint64_t ste
     return r == -ENOENT ? model_choose_metric(model, default_metric, &why) : r;
 }
 
-static unsigned count_shown_cpus(const struct model *model, const struct place *place) {
+unsigned model_shown_cpus(const struct model *model, const struct place *place) {
     unsigned count = 0;
     for (unsigned i = 0; i < place->leaf_count; i++) {
         const struct place *leaf = places_leaf(&model->places, place->first_leaf + i);
@@ -96,7 +96,7 @@ static unsigned count_shown_cpus(const struct model *model, const struct place *
 
 /* Folded objects agree on what threads did, but a reading belongs to one of them: take the first with one. */
 struct gauge model_read(const struct model *model, const struct probe *probe, const struct place *place) {
-    unsigned cpus = count_shown_cpus(model, place);
+    unsigned cpus = model_shown_cpus(model, place);
     struct gauge gauge = { .value = value_missing(place->offline ? QUALITY_OFFLINE : QUALITY_UNDEFINED),
                            .filtered_out = cpus == 0 && !place->offline };
 
@@ -215,6 +215,13 @@ void model_step_metric(struct model *model, bool forward) {
             break;
     }
     choose(model, table_at(&model->probes, index));
+}
+
+char *probe_unit(const struct probe *probe, char out[UNIT_TEXT_SIZE]) {
+    bool is_bare = probe->scale.unit != UNIT_SHARE && probe->scale.unit != UNIT_SECONDS;
+
+    snprintf(out, UNIT_TEXT_SIZE, "%s%s", is_bare ? probe->metric.unit_label : "", is_bare && probe->scale.per_second ? "/s" : "");
+    return out;
 }
 
 bool probe_is_live(const struct probe *probe) {

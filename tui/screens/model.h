@@ -52,6 +52,8 @@ int model_set_epoch(struct model *model, const struct epoch *epoch, uint64_t ste
 
 /* Borrows the frame, which may be NULL. Call it again with the same after changing the filter. */
 int model_set_frame(struct model *model, const struct frame *frame);
+/* How many of its CPUs are online and inside the filter. */
+unsigned model_shown_cpus(const struct model *model, const struct place *place);
 struct gauge model_read(const struct model *model, const struct probe *probe, const struct place *place);
 /* Why the probe has no value there, or not an exact one; else NULL. */
 const char *model_explain(const struct model *model, const struct probe *probe, const struct place *place);
@@ -63,6 +65,12 @@ int model_choose_metric(struct model *model, const char *name, struct reason *wh
 /* Moves to the next or previous metric that can be measured here. */
 void model_step_metric(struct model *model, bool forward);
 
+enum {
+    UNIT_TEXT_SIZE = 32
+};
+
+/* The unit that scale_format() leaves out, such as "Hz" or "/s"; else "". Returns `out`. */
+char *probe_unit(const struct probe *probe, char out[UNIT_TEXT_SIZE]);
 /* Whether it can be measured here, and tells of the load and not of the machine's build. */
 bool probe_is_live(const struct probe *probe);
 /* Whether it is a monitor whose "on" names one of the place's objects. */

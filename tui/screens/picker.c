@@ -6,7 +6,8 @@
 #include <sys/param.h>
 
 enum {
-    NAME_WIDTH = 24
+    NAME_WIDTH = 22,
+    UNIT_WIDTH = 4,
 };
 
 /* From the best to the worst. */
@@ -90,11 +91,14 @@ static void paint_row(struct pen pen, const struct probe *probe, struct value va
     struct pen name = pen_take(&pen, NAME_WIDTH);
     struct pen number = pen_take(&pen, VALUE_WIDTH + 1);
     char text[VALUE_TEXT_SIZE];
+    char unit_text[UNIT_TEXT_SIZE];
 
     pen_format(&name, selected ? STYLE_SELECTED : metric->missing ? STYLE_FAINT : STYLE_ACCENT, " %s", metric->name);
     if (selected)
         pen_fill(&name, STYLE_SELECTED, L' ', ' ');
     pen_right(&number, value_present(value) ? STYLE_STRONG : STYLE_FAINT, scale_format(&probe->scale, value, text));
+    struct pen unit = pen_take(&pen, UNIT_WIDTH);
+    pen_text(&unit, STYLE_FAINT, probe_unit(probe, unit_text));
     pen_format(&pen, metric->missing ? STYLE_FAINT : STYLE_PLAIN, " %s", metric->help);
 }
 
@@ -102,7 +106,7 @@ void picker_paint(struct picker *picker, struct canvas *canvas, struct rect area
     struct pen pen = pen_at(canvas, rect_take_top(&area, area.height > 1), 0);
     size_t height = (size_t)area.height;
 
-    pen_format(&pen, STYLE_HEADING, " %-*s%*s MEANING (%zu of %zu)", NAME_WIDTH - 1, "COLOUR THE MAP BY", VALUE_WIDTH + 1, "VALUE ",
+    pen_format(&pen, STYLE_HEADING, " %-*s%*s%*s MEANING (%zu of %zu)", NAME_WIDTH - 1, "COLOUR THE MAP BY", VALUE_WIDTH + 1, "VALUE ", UNIT_WIDTH, "",
                picker->matches.count, model->probes.count);
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     picker->rows = area;

@@ -262,7 +262,8 @@ int place_title(const struct places *places, const struct place *place, int widt
         return place->cpu < 0 ? snprintf(out, PLACE_TITLE_SIZE, "Offline")
                               : snprintf(out, PLACE_TITLE_SIZE, "CPU %d", place->cpu);
 
-    unsigned rank = ARRAY_SIZE(level_titles);
+    /* Every core has an L1, so that is named only where nothing else is. */
+    unsigned rank = level_rank(HWLOC_OBJ_L1CACHE) - 1;
     while (rank > 0 && write_title(places, place, rank, " + ", out) > width)
         rank--;
     int length = write_title(places, place, rank, " + ", out);

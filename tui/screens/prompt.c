@@ -16,7 +16,7 @@ bool prompt_edit(struct prompt *prompt, int key) {
             continue;
     } else if (key < INPUT_BACK_TAB && iswprint((wint_t)key)) {
         if (length + MB_LEN_MAX < sizeof prompt->text)
-            length += wcrtomb(prompt->text + length, key, &(mbstate_t){ 0 });
+            length += wcrtomb(prompt->text + length, (wchar_t)key, &(mbstate_t){ 0 });
         else
             prompt->complaint = "too long";
     }

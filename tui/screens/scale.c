@@ -90,8 +90,20 @@ unsigned scale_level(const struct scale *scale, double intensity) {
     return level;
 }
 
+void scale_put_column(struct pen *pen, unsigned level, unsigned height) {
+    pen_symbol(pen, (enum style)(STYLE_HEAT + level), L"▁▂▃▄▅▆▇█"[height], "_.:=oO#@"[height]);
+}
+
 void scale_put_heat(struct pen *pen, unsigned level) {
-    pen_symbol(pen, (enum style)(STYLE_HEAT + level), L"▁▂▃▄▅▆▇█"[level], "_.:=oO#@"[level]);
+    scale_put_column(pen, level, level);
+}
+
+/* Squares, because full blocks on neighbouring lines would run together. */
+void scale_put_meter(struct pen pen, double fill, unsigned level) {
+    struct pen filled = pen_take(&pen, (int)lround(fill * pen_room(&pen)));
+
+    pen_fill(&filled, (enum style)(STYLE_HEAT + level), L'■', '#');
+    pen_fill(&pen, STYLE_FAINT, L'·', '.');
 }
 
 double scale_fill(const struct scale *scale, double intensity) {

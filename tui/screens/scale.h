@@ -28,6 +28,10 @@ double scale_fill(const struct scale *scale, double intensity);
 
 /* The glyph repeats the colour, for those who see none. */
 void scale_put_heat(struct pen *pen, unsigned level);
+/* A glyph of another height, also below HEAT_LEVELS. */
+void scale_put_column(struct pen *pen, unsigned level, unsigned height);
+/* Fills the pen's room with a meter that is `fill` full, from 0 to 1. */
+void scale_put_meter(struct pen pen, double fill, unsigned level);
 
 /* At most six characters, then the quality's mark or a space. Returns `out`. */
 char *scale_format(const struct scale *scale, struct value value, char out[VALUE_TEXT_SIZE]);

@@ -103,20 +103,20 @@ void screen_set_lost(struct screen *screen, const char *why) {
     reason_set(&screen->lost, 0, "%s", why ? why : "");
 }
 
-/* The pane gives way only where the map would otherwise have to merge CPUs. */
+/* The room is the same beside every pane, so that positions stay put. */
 int screen_fit_map(struct screen *screen, struct rect room) {
-    static const int pane_height_min = 8;
+    static const int useful_pane_height = 3;
+    static const int usual_pane_height = 8;
     const struct place *root = screen_zoomed(screen);
     struct layout *layout = &screen->layout;
 
     if (layout->root == root && room.width == screen->layout_room.width && room.height == screen->layout_room.height)
         return 0;
     screen->layout_room = room;
-    int for_pane = screen->split == SPLIT_MAP ? 0 : MIN(room.height / 2, MAX(pane_height_min, room.height / 3));
-    int r = layout_fit(layout, &screen->model.places, root, room.width, room.height - for_pane);
-    if (r >= 0 && layout->density == DENSITY_AGGREGATES)
-        r = layout_fit(layout, &screen->model.places, root, room.width, room.height);
-    return r;
+    int for_pane = MIN(room.height / 2, MAX(usual_pane_height, room.height / 3));
+    if (screen->split == SPLIT_MAP || for_pane < useful_pane_height)
+        for_pane = 0;
+    return layout_fit(layout, &screen->model.places, root, room.width, room.height - for_pane);
 }
 
 void screen_add_button(struct screen *screen, struct pen from, struct pen pen, int key) {
