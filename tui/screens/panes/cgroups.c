@@ -227,7 +227,7 @@ static int create(void **ret) {
 }
 
 const struct pane_type cgroups_pane = {
-    .name = "cgroups",
+    .name = "Cgroups",
     .actions = { ACTION_FILTER_SELECTION, ACTION_SEARCH, ACTION_SORT, ACTION_FOLD, ACTION_REVERSE },
     LISTING_PANE,
     .create = create,

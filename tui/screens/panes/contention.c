@@ -172,21 +172,31 @@ static const char *text(struct listing *listing, const struct listing_row *row, 
                                                        : culprit_text(pane, cause, buffer);
 }
 
+static const char *why_no_culprit(const struct listing *listing) {
+    return listing->scene.moment->epoch->collector == COLLECTOR_PROC ? "culprits are known only with BPF, which takes root"
+                                                                     : "no culprit was recorded for this wait";
+}
+
 static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
     const struct contention *pane = (struct contention *)listing;
     const struct cause *cause = cause_of(pane, row);
     char culprit[LISTING_TEXT_SIZE];
 
-    if (cause)
-        reason_set(sentence, 0, "%s caused %.0f%% of the wait of %s", culprit_text(pane, cause, culprit),
-                   100 * value_in_role(pane, row, ROLE_SHARE).number,
-                   key_name(query_key(pane->of_victims.query, victim_of(pane, row), 0)));
+    if (!cause) {
+        reason_set(sentence, 0, "Whom it waited behind is not known: %s.", why_no_culprit(listing));
+        return;
+    }
+    double percent = 100 * value_in_role(pane, row, ROLE_SHARE).number;
+    if (cause->is_quota)
+        reason_set(sentence, 0, "%.0f%% of its wait: its cgroup, or one above it, had used up its CPU quota.", percent);
+    else if (query_key(pane->of_pairs.query, cause->pair, 1).type == KEY_NONE)
+        reason_set(sentence, 0, "%.0f%% of its wait: nothing else ran there, as while a CPU wakes up.", percent);
     else
-        reason_set(sentence, 0, "%s", "Whom it waited behind is not known: that takes BPF, which takes root.");
+        reason_set(sentence, 0, "%.0f%% of its wait was behind %s", percent, culprit_text(pane, cause, culprit));
 }
 
 static void plan_columns(struct contention *pane) {
-    static const char unknown[] = "culprits are known only with BPF, which takes root";
+    const char *unknown = why_no_culprit(&pane->listing);
     const struct survey *victims = &pane->of_victims;
     const struct metric *longest = &victims->measures[METRIC_LONGEST].metric;
     struct scale shares = scale_of_shares();
@@ -339,7 +349,7 @@ static void destroy(void *opaque) {
 }
 
 const struct pane_type contention_pane = {
-    .name = "contention",
+    .name = "Contention",
     .actions = { ACTION_FILTER_SELECTION, ACTION_FOLD, ACTION_GROUP, ACTION_SEARCH, ACTION_SORT, ACTION_REVERSE },
     LISTING_PANE,
     .create = create,

@@ -357,7 +357,7 @@ static void destroy(void *opaque) {
 }
 
 const struct pane_type heat_pane = {
-    .name = "heat",
+    .name = "Heat",
     .actions = { ACTION_NEXT_METRIC, ACTION_LONGER_STEPS, ACTION_SHORTER_STEPS, ACTION_ENLARGE },
     .create = create,
     .destroy = destroy,

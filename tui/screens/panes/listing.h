@@ -33,7 +33,7 @@ struct listing_row {
     uint64_t identity; /* the same from frame to frame, and never 0 */
     uint32_t parent;   /* an earlier row, or LISTING_NO_ROW */
     uint32_t item;     /* the pane's own number for it */
-    const char *name;
+    const char *name;  /* "" for a part of its parent */
     const char *alias; /* searched as well, or NULL */
     uint64_t id;       /* a pid or tid, or 0 */
     bool has_children; /* though the fill may leave them out while it is folded */

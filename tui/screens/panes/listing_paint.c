@@ -1,5 +1,6 @@
 /* Paints a listing: the columns that fit, and the lines around the cursor. */
 #include <inttypes.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "tui/screens/panes/listing.h"
@@ -118,9 +119,20 @@ static void paint_heading(struct pen pen, const struct listing *listing) {
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
 }
 
-/* The end of a path tells more than its start. */
+/* The end of a path tells more than its start, and a cut at a slash leaves whole names. */
 static void put_name(struct pen *pen, enum style style, const char *name) {
-    (*name == '/' ? pen_tail : pen_text)(pen, style, name);
+    const char *end = NULL;
+
+    if (*name != '/' || canvas_text_width(pen->canvas, name) <= pen_room(pen)) {
+        pen_text(pen, style, name);
+        return;
+    }
+    for (const char *slash = name + strlen(name); (slash = memrchr(name, '/', (size_t)(slash - name))) &&
+                                                  canvas_text_width(pen->canvas, slash) < pen_room(pen);)
+        end = slash;
+    if (end)
+        pen_symbol(pen, style, L'…', '<');
+    pen_tail(pen, style, end ? end : name);
 }
 
 static void paint_name(struct pen pen, const struct listing *listing, const struct listing_row *row,
@@ -140,7 +152,7 @@ static void paint_name(struct pen pen, const struct listing *listing, const stru
     else
         pad(&pen, style, 1);
     pad(&pen, style, 1);
-    put_name(&pen, row->matches ? style : faint, row->name);
+    put_name(&pen, row->matches && *row->name ? style : faint, *row->name ? row->name : "of which");
     pen_fill(&pen, style, L' ', ' ');
 }
 

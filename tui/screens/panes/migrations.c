@@ -31,6 +31,8 @@ struct migrations {
     bool by_cgroup;
 };
 
+static const char lost_origins[] = "where it moved from was lost when a table was full";
+
 static struct mover *mover_at(const struct migrations *pane, size_t item) {
     return table_at(&pane->movers, item);
 }
@@ -51,10 +53,14 @@ static enum distance distance_between(const struct topology *topology, uint64_t 
     return topology_same_llc(topology, a, b) ? DISTANCE_CACHE : DISTANCE_NODE;
 }
 
+static bool sees_moves(const struct pane_scene *scene) {
+    return scene->moment->epoch->collector != COLLECTOR_PROC;
+}
+
 static int fill(struct listing *listing) {
     const struct migrations *pane = (struct migrations *)listing;
 
-    if (mover_at(pane, total_item(pane))->rates[DISTANCE_ANY] <= 0)
+    if (!sees_moves(&listing->scene) || mover_at(pane, total_item(pane))->rates[DISTANCE_ANY] <= 0)
         return 0;
     int r = listing_add_row(listing, (struct listing_row){ .identity = 1,
                                                            .parent = LISTING_NO_ROW,
@@ -79,6 +85,8 @@ static struct value value(struct listing *listing, const struct listing_row *row
     int distance = listing->columns[column].role;
     bool may_be_more = distance < DISTANCE_UNKNOWN && mover->rates[DISTANCE_UNKNOWN] > 0;
 
+    if (may_be_more && mover->rates[DISTANCE_UNKNOWN] >= mover->rates[DISTANCE_ANY])
+        return value_missing(QUALITY_UNDEFINED);
     return (struct value){ mover->rates[distance],
                            quality_worst(mover->quality, may_be_more ? QUALITY_ESTIMATED : QUALITY_EXACT) };
 }
@@ -91,10 +99,13 @@ static const char *text(struct listing *listing, const struct listing_row *row, 
 
 static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
     const double *rates = mover_at((struct migrations *)listing, row->item)->rates;
-    double percent = 100 / rates[DISTANCE_ANY];
+    double known = rates[DISTANCE_ANY] - rates[DISTANCE_UNKNOWN];
 
-    reason_set(sentence, 0, "%s: %.0f%% of the moves kept their cache, and %.0f%% left their node.", row->name,
-               percent * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]), percent * rates[DISTANCE_FAR]);
+    if (known > 0)
+        reason_set(sentence, 0, "%.0f%% of the moves kept their cache, and %.0f%% left their node: %s",
+               100 * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]) / known, 100 * rates[DISTANCE_FAR] / known, row->name);
+    else
+        reason_set(sentence, 0, "No distances: %s.", lost_origins);
 }
 
 static int plan(struct migrations *pane, const struct pane_scene *scene) {
@@ -109,7 +120,7 @@ static int plan(struct migrations *pane, const struct pane_scene *scene) {
         { "SAME NODE", "to another last-level cache, with the same memory nearby", .role = DISTANCE_NODE },
         { "OTHER NODE", "to another NUMA node, away from its caches and memory", .role = DISTANCE_FAR },
         { "UNKNOWN", "moves whose origin was lost when a table was full", .role = DISTANCE_UNKNOWN },
-        { "TO CPUS", "The CPUs that it moved to", "its moves lost their detail when a table was full", 0, 10, 40,
+        { "TO CPUS", "The CPUs that it moved to", NULL, 0, 10, 40,
           .is_text = true },
     };
     struct listing *listing = &pane->listing;
@@ -118,7 +129,7 @@ static int plan(struct migrations *pane, const struct pane_scene *scene) {
                      grouping_by(pane->by_cgroup ? DIMENSION_CGROUP : DIMENSION_PROCESS)) < 0 ||
         survey_add(&pane->survey, "migrations") < 0)
         return -ENOMEM;
-    listing->nothing = pane->survey.measures[0].metric.missing
+    listing->nothing = !sees_moves(scene)
                            ? "Migrations are known only with BPF, which takes root."
                            : "No thread that the filter takes moved to another CPU at this time.";
     listing->id_heading = pane->by_cgroup ? NULL : "PID";
@@ -126,6 +137,7 @@ static int plan(struct migrations *pane, const struct pane_scene *scene) {
     listing_add_column(listing, names[pane->by_cgroup]);
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
         struct listing_column column = columns[i];
+        column.why_dash = lost_origins;
         column.scale = pane->survey.scales[0];
         column.scale.unit = UNIT_NUMBER; /* over a long step a rare move must not round to 0 */
         listing_add_column(listing, column);
@@ -225,7 +237,7 @@ static void destroy(void *opaque) {
 }
 
 const struct pane_type migrations_pane = {
-    .name = "migrations",
+    .name = "Migrations",
     .actions = { ACTION_FILTER_SELECTION, ACTION_GROUP, ACTION_SEARCH, ACTION_SORT, ACTION_REVERSE },
     LISTING_PANE,
     .create = create,

@@ -278,7 +278,7 @@ static void destroy(void *opaque) {
 }
 
 const struct pane_type processes_pane = {
-    .name = "processes",
+    .name = "Processes",
     .actions = { ACTION_FILTER_SELECTION, ACTION_SEARCH, ACTION_SORT, ACTION_FOLD, ACTION_GROUP, ACTION_REVERSE },
     LISTING_PANE,
     .create = create,
