@@ -311,7 +311,7 @@ static void the_heat_map_shows_each_step_and_gaps(void **state) {
     keys(HEAT);
     assert_pane("^CPU 0 __-_ 0.0%\nCPU 1 @_-@ 100%$");
     assert_pane("^CPU 8 =_-= 30.0%$");
-    check_text(pane_text(80, 3), "^highest .*\nPackage 0 @_-@ 100%\nPackage 1 =\\.-= 30.0%$", true);
+    check_text(pane_text(80, 3), "^MAX OF .*\nPackage 0 @_-@ 100%\nPackage 1 =\\.-= 30.0%$", true);
     keys("jj");
     assert_lit("8-15");
     give((struct input){ INPUT_CLICK, 70, 2 });

@@ -179,7 +179,7 @@ static void paint_axis(struct pen pen, const struct heat *pane) {
 
     if (pane->cells.x > pen.x) {
         struct pen title = pen_take(&pen, pane->cells.x - pen.x);
-        pen_text(&title, STYLE_HEADING, merges_cpus(pane) ? worst_word(pane) : "CPU");
+        pen_text(&title, STYLE_HEADING, merges_cpus(pane) ? (pane->scene.scale->low_is_worst ? "MIN OF" : "MAX OF") : "CPU");
         pen_fill(&title, STYLE_HEADING, L' ', ' ');
     }
     struct pen axis = pen_take(&pen, pane->cells.width);
@@ -196,7 +196,7 @@ static void paint_axis(struct pen pen, const struct heat *pane) {
     bool is_now = !timeline_position(pane->scene.timeline).replay &&
                   timeline_position(pane->scene.timeline).behind_ns == 0;
     if (pen_room(&pen) > 0)
-        pen_format(&pen, STYLE_HEADING, "%*s ", pen_room(&pen) - 1, is_now ? "NOW" : "ON MAP");
+        pen_format(&pen, STYLE_HEADING, "%*s ", pen_room(&pen) - 1, is_now ? "NOW" : "LAST");
 }
 
 static void paint_band(struct pen pen, const struct heat *pane, const struct band *band) {
@@ -266,9 +266,8 @@ static void explain(void *opaque, struct reason *sentence) {
     if (pane->cells.width == 0)
         return;
     if (!band) {
-        reason_set(sentence, 0, "Each column is %s of %s%s%s%s. Left and Right go through time.",
-                   age_text(pane, 1, when), scene->metric->name, merges_cpus(pane) ? ", the " : "",
-                   merges_cpus(pane) ? worst_word(pane) : "", merges_cpus(pane) ? " CPU's" : "");
+        reason_set(sentence, 0, "%s over time, %s to a column%s. Left and Right step.", scene->metric->name,
+                   age_text(pane, 1, when), merges_cpus(pane) ? ", of each line's worst CPU" : "");
         return;
     }
     struct spot worst = spot_at(pane, band, 0);
@@ -358,7 +357,7 @@ static void destroy(void *opaque) {
 
 const struct pane_type heat_pane = {
     .name = "Heat",
-    .actions = { ACTION_NEXT_METRIC, ACTION_LONGER_STEPS, ACTION_SHORTER_STEPS, ACTION_ENLARGE },
+    .actions = { ACTION_NEXT_METRIC, ACTION_LONGER_STEPS, ACTION_SHORTER_STEPS },
     .create = create,
     .destroy = destroy,
     .update = update,

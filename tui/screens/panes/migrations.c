@@ -102,8 +102,8 @@ static void describe(struct listing *listing, const struct listing_row *row, str
     double known = rates[DISTANCE_ANY] - rates[DISTANCE_UNKNOWN];
 
     if (known > 0)
-        reason_set(sentence, 0, "%.0f%% of the moves kept their cache, and %.0f%% left their node: %s",
-               100 * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]) / known, 100 * rates[DISTANCE_FAR] / known, row->name);
+        reason_set(sentence, 0, "%.0f%% of the moves kept their cache, and %.0f%% left their node.",
+               100 * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]) / known, 100 * rates[DISTANCE_FAR] / known);
     else
         reason_set(sentence, 0, "No distances: %s.", lost_origins);
 }
