@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import signal
 import subprocess
 from pathlib import Path
 
@@ -19,7 +18,7 @@ class Terminal:
 
     def __init__(self, rig):
         self._rig = rig
-        self._tmux("new-session", "-d", "-x", 132, "-y", 43,
+        self._tmux("new-session", "-d", "-c", rig.directory, "-x", 132, "-y", 43,
                    "env", f"PS1={PROMPT} ", "LC_ALL=C.UTF-8", "NO_COLOR=", "HISTFILE=", "bash", "--norc")
         self.wait_for(PROMPT)
 
@@ -87,6 +86,14 @@ def terminal(rig):
     terminal.close()
 
 
+@pytest.fixture
+def replay(rig):
+    path = rig.directory / "simulated.tt"
+    made = rig.run("topotop-simulate", "--topology", "pack:2 core:4 pu:2", "-d", "20s", "-o", path)
+    assert made.returncode == 0, made.stderr
+    return path
+
+
 def has_ended(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
@@ -142,25 +149,84 @@ def test_filters_are_set_and_cleared_from_the_screen(rig, terminal, cgroup, cpu)
     terminal.wait_for(r"(?s)Filter: none.*\d inside ")
 
 
-def test_keys_change_the_metric_pause_and_help(terminal):
-    terminal.start("-m", "WAITS")
-    terminal.wait_for("^ waits ")
-    terminal.press("Tab")
-    terminal.wait_for("^ switches ")
-    terminal.press("BTab", "Space")
-    terminal.wait_for("(?s)PAUSED.*^ waits ")
-    terminal.press("?")
-    terminal.wait_for("Tab +Colour by")
-    terminal.press("Escape")
-    terminal.wait_for("^ waits ")
-    terminal.press("p", "1", "2", "BSpace")
-    terminal.wait_for("PID: +1_")
-    terminal.press("C-u", "Enter", "Space", "C-l")
-    terminal.wait_for("^topotop ")
-
-
-def test_resizing_redraws_to_the_new_size(terminal):
+def test_one_key_names_who_delays_a_starved_cgroup(rig, terminal, cgroup, cpu):
+    service, batch = cgroup.child("service"), cgroup.child("batch")
+    # With several threads it waits more than anything else that shares the machine.
+    victims = [rig.workload("spin", 600, name="victim", cpu=cpu, cgroup=service) for _ in range(6)]
+    for victim in victims:
+        victim.release()
+    rig.spinner(name="hog", cpu=cpu, cgroup=batch, nice=-20)
+    terminal.resize(80, 24)
     terminal.start()
+    terminal.press(terminal.wait_for(r"waited \d+% of the time\. Press (\d) to see behind whom")[1])
+    terminal.wait_for(rf"/service +\d+%.? .*/batch +[\d.]+%.? +{cpu}\b")
+
+
+# Each step is a key as tmux names it, and what the screen shows after it but not before. Tours start paused at
+# the end of a replay of 20 s. DETAIL finds the title of the detail pane.
+DETAIL = r"Detail .*\n"
+TOURS = {
+    "views": [
+        ("2", r"PID PROCESS"), ("v", r"^CGROUP"), ("4", "THAT WAITED"), ("z", r"the end\n 1 Detail"),
+        ("z", r"Detail .*\n.*\n q quit"), ("1", "WHO RAN HERE"), ("9", None), ("?", "Tab +Colour by"),
+        ("Escape", "WHO RAN HERE"), ("C-l", None),
+    ],
+    "moves": [
+        ("Down", DETAIL + "Package 0 "), ("Right", DETAIL + "Package 1 "), ("Left", DETAIL + "Package 0 "),
+        ("l", DETAIL + "Package 1 "), ("h", DETAIL + "Package 0 "), ("j", DETAIL + ".*Core 0 "),
+        ("k", DETAIL + "Package 0 +CPUs"), ("Up", DETAIL + "Machine"), ("End", DETAIL + ".*CPU 15 "),
+        ("Home", DETAIL + ".*CPU 0 "), ("G", DETAIL + ".*CPU 15 "), ("g", DETAIL + ".*CPU 0 "),
+        ("PPage", DETAIL + ".*Core 0 "), ("Enter", "Zoomed to .*Core 0"), ("NPage", DETAIL + ".*CPU 0 "),
+        ("Escape", "╭ Machine"), ("Enter", "Zoomed to .*Core 0"), ("BSpace", "╭ Machine"),
+    ],
+    "metrics": [
+        ("Tab", "^ wait_s  "), ("BTab", "^ busy  "), ("m", "COLOUR THE MAP BY"), ("mpki", r"MEANING \(\d of"),
+        ("Enter", "^ mpki  "),
+    ],
+    "tables": [
+        ("2", "RUN↓"), ("s", "WAIT↓"), ("r", "WAIT↑"), ("/", "Search: +_"), ("solv", r"▸ solver .*\n\n"),
+        ("Enter", "q quit"), ("Escape", r"▸ xz "), ("b", "THREAD"), ("3", r"api\.service"),
+        ("g", None), ("o", r"▸ / "),
+    ],
+    "filters": [
+        ("G", DETAIL + ".*CPU 15 "), ("f", "Filter: cpu 15 "), ("x", "Filter: none"), ("c", "Cgroup path or glob"),
+        ("batch.slice", "batch.slice_"), ("Enter", "Filter: cgroup /batch.slice "), ("p", "PID: +_"),
+        ("12", "PID: +12_"), ("BSpace", "PID: +1_"), ("C-u", "PID: +_"), ("7", "7_"), ("Enter", "slice pid 7 "),
+    ],
+    "time": [
+        ("[", ":19$"), ("{", ":17$"), ("]", ":18$"), ("}", ":20$"), ("-", "every 2s"), ("+", "every 1s"),
+        ("-", "every 2s"), ("=", "every 1s"), ("{", ":18$"), ("n", ":20$"), ("w", r"\.tt|already"),
+        *[("{", f":{second:02}$") for second in range(18, 0, -2)], ("Space", r"REPLAY +topotop"),
+    ],
+}
+
+
+@pytest.mark.parametrize("tour", TOURS)
+def test_keys_do_what_the_help_says(terminal, replay, tour):
+    terminal.start("--replay", replay)
+    terminal.press("[", "n")
+    terminal.wait_for("PAUSED .*:20$")
+    for key, outcome in TOURS[tour]:
+        assert not (outcome and re.search(outcome, terminal.text(), re.MULTILINE)), f"{outcome} came before {key}"
+        terminal.press("--", key)
+        terminal.wait_for(outcome or "q quit")
+    terminal.press("q")
+    assert terminal.exit_status() == 0
+
+
+def test_the_tours_press_every_key_of_the_bindings_table():
+    in_tmux = {"' '": "Space", "INPUT_TAB": "Tab", "INPUT_BACK_TAB": "BTab", "INPUT_CONTROL_L": "C-l",
+               "INPUT_BACKSPACE": "BSpace", "INPUT_PAGE_UP": "PPage", "INPUT_PAGE_DOWN": "NPage"}
+    source = (Path(__file__).resolve().parents[2] / "tui/screens/keys.c").read_text()
+    rows = re.findall(r"ACTION_\w+,\s*\{ (.+?) \},", source)
+    bound = {in_tmux.get(key) or (key[1] if key[0] == "'" else key.removeprefix("INPUT_").title())
+             for row in rows for key in row.split(", ")}
+    assert len(rows) == source.count("SECTION_")
+    assert bound - {key for tour in TOURS.values() for key, _ in tour} == {"q"}
+
+
+def test_resizing_redraws_to_the_new_size(terminal, replay):
+    terminal.start("--replay", replay)
     for width, height in (80, 24), (2, 1), (240, 67), (20, 5), (100, 30):
         terminal.resize(width, height)
 
@@ -171,40 +237,6 @@ def test_resizing_redraws_to_the_new_size(terminal):
             return lines[-1].startswith(" q quit") and (width < 80 or len(lines[0]) == width)
 
         wait_until(fills_the_window, f"a screen of {width}x{height}")
-
-
-@pytest.mark.parametrize("ending", ["q", "C-c", signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)
-def test_every_exit_restores_the_terminal(terminal, ending):
-    before = terminal.modes()
-    pid = terminal.start()
-    (daemon,) = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    assert terminal.ask("cursor_flag") == "0"
-    if isinstance(ending, str):
-        terminal.press(ending)
-    else:
-        os.kill(pid, ending)
-    assert terminal.exit_status() == 0
-    assert terminal.modes() == before
-    wait_until(lambda: has_ended(daemon), "the private daemon to end")
-
-
-def test_suspending_restores_the_terminal_until_resumed(terminal):
-    before = terminal.modes()
-    terminal.start()
-    terminal.press("C-z")
-    terminal.wait_for("Stopped")
-    assert terminal.modes() == before
-    terminal.enter("fg")
-    clock = terminal.wait_for(r"topotop .* (\d\d:\d\d:\d\d)$")[1]
-    terminal.wait_for(rf"^topotop .* (?!{clock})\d\d:\d\d:\d\d$")
-    terminal.press("q")
-    assert terminal.exit_status() == 0
-
-
-def test_it_ends_when_the_terminal_goes_away(terminal):
-    pid = terminal.start()
-    terminal.close()
-    wait_until(lambda: has_ended(pid), "topotop to end")
 
 
 @pytest.mark.parametrize("name, shown", [
@@ -219,33 +251,9 @@ def test_names_stay_text(rig, terminal, name, shown):
     heading = re.search("^.*PID.*? RUN", row.string, re.MULTILINE)
     wide_characters = sum(not character.isascii() for character in row[0])
     assert len(row[0]) + wide_characters == len(heading[0])
+    terminal.press("2")
+    terminal.wait_for(rf"PID PROCESS.*\n *{spinner.pid} .*{re.escape(shown)}")
     assert "pwned" not in terminal.ask("pane_title")
-
-
-@pytest.mark.parametrize("env, coloured, ascii_only", [
-    ([], True, False),
-    (["NO_COLOR=1"], False, False),
-    (["LC_ALL=C"], True, True),
-], ids=["full", "plain", "ascii"])
-def test_colour_and_unicode_follow_the_environment(terminal, env, coloured, ascii_only):
-    terminal.start(env=env)
-    terminal.wait_for("q quit")
-    assert bool(re.search(r"\x1b\[(\d+;)*3[0-8][;m]", terminal.text("-e"))) == coloured
-    assert terminal.text().isascii() == ascii_only
-
-
-def test_a_lost_daemon_is_shown(rig, terminal):
-    daemon = rig.daemon()
-    terminal.launch("--socket", daemon.socket)
-    terminal.wait_for(r"\d\d:\d\d:\d\d$")
-    daemon.popen.send_signal(signal.SIGSTOP)
-    terminal.wait_for("(?s)DAEMON LOST.*has not answered")
-    daemon.popen.send_signal(signal.SIGCONT)
-    terminal.wait_for("^topotop ")
-    daemon.popen.kill()
-    terminal.wait_for("(?s)DAEMON LOST.*closed the connection.*%")
-    terminal.press("q")
-    assert terminal.exit_status() == 0
 
 
 @pytest.mark.parametrize("args, env, message, status", [

@@ -188,6 +188,17 @@ void assert_near(double actual, double expected) {
         fail_msg("%.17g is not %.17g", actual, expected);
 }
 
+void sample_real_machines(glob_t *ret) {
+    const char *shared = getenv("TOPOTOP_SHARED");
+    char pattern[PATH_MAX];
+
+    (void)snprintf(pattern, sizeof(pattern), "%s/topologies/*.xml", shared ? shared : SOURCE_DIR "/../shared");
+    if (glob(pattern, 0, NULL, ret) != 0) {
+        print_message("no %s\n", pattern);
+        skip();
+    }
+}
+
 const struct monitors *sample_shipped_monitors(void) {
     static struct config *config;
     static struct monitors *monitors;

@@ -1,6 +1,7 @@
 /* Seeded, made-up epochs and frames for property tests. */
 #pragma once
 
+#include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -37,6 +38,9 @@ struct value sample_value(const struct epoch *epoch, const struct query *query, 
 size_t sample_group(const struct query *query, const char *key);
 
 void assert_near(double actual, double expected);
+
+/* The hwloc XML files of real machines, which are not ours to ship. Skips the test without them. */
+void sample_real_machines(glob_t *ret);
 
 /* Kept until the program ends. */
 const struct monitors *sample_shipped_monitors(void);

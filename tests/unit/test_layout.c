@@ -9,13 +9,14 @@
 #include <cmocka.h>
 
 #include "tests/unit/sample.h"
+#include "tui/screens/cursor.h"
 #include "tui/screens/map.h"
 
 static const struct rect common_sizes[] = { { 0, 0, 80, 24 }, { 0, 0, 132, 43 }, { 0, 0, 240, 67 } };
 
 /* What the rest of the screen leaves the map at 80x24. */
 enum {
-    SMALL_MAP_HEIGHT = 11
+    SMALL_MAP_HEIGHT = 8
 };
 
 struct machine {
@@ -132,6 +133,29 @@ static void assert_each_cpu_once(const struct machine *machine, int width, int h
     assert_int_equal(machine->layout.cpus_per_cell == 1, (int)next_leaf <= width * height);
 }
 
+/* Arrows alone lead from the machine to every tile that is a CPU. */
+static void assert_arrows_reach_each_cpu(const struct machine *machine) {
+    static const enum action arrows[] = { ACTION_UP, ACTION_DOWN, ACTION_LEFT, ACTION_RIGHT };
+    const struct places *places = &machine->model.places;
+    AUTO_FREE bool *reached = calloc(places->all.count, sizeof *reached);
+    AUTO_FREE size_t *queue = calloc(places->all.count, sizeof *queue);
+
+    reached[0] = true;
+    for (size_t next = 0, count = 1; next < count; next++) {
+        for (size_t i = 0; i < ARRAY_SIZE(arrows); i++) {
+            struct cursor cursor = { .selected = queue[next] };
+            cursor_act(&cursor, places, &machine->layout, arrows[i]);
+            if (!reached[cursor.selected])
+                queue[count++] = cursor.selected;
+            reached[cursor.selected] = true;
+        }
+    }
+    TABLE_FOREACH(const struct tile, tile, &machine->layout.tiles) {
+        if (tile->leaf_count > 0 && !reached[table_position(&places->all, tile->place)])
+            fail_msg("no arrow reaches the tile of kind %d at %d, %d", tile->kind, tile->rect.x, tile->rect.y);
+    }
+}
+
 static enum density check_map(struct machine *machine, int width, int height) {
     static const double numbers[] = { 0, 1e-7, 0.5, 0.999, 12, 8192 };
     CLEANUP(canvas_release) struct canvas canvas = canvas_empty(random_between(0, 1));
@@ -143,6 +167,8 @@ static enum density check_map(struct machine *machine, int width, int height) {
     }
     assert_int_equal(layout_fit(&machine->layout, &machine->model.places, places_root(&machine->model.places), width, height), 0);
     assert_each_cpu_once(machine, width, height);
+    if (machine->layout.tiles.count <= 300)
+        assert_arrows_reach_each_cpu(machine);
     assert_int_equal(canvas_reset(&canvas, width, height), 0);
     map_paint(&canvas, (struct rect){ 0, 0, width, height }, &machine->layout, &machine->model, (struct map_marks){ 0 });
     if (canvas.misplaced || canvas.shortened)
@@ -170,10 +196,7 @@ static void real_machines_fit_common_terminals(void **state) {
     CLEANUP(globfree) glob_t files = { 0 };
     (void)state;
 
-    if (glob(SOURCE_DIR "/../shared/topologies/*.xml", 0, NULL, &files) != 0) {
-        print_message("needs hwloc XML files of real machines in ../shared/topologies\n");
-        skip();
-    }
+    sample_real_machines(&files);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         CLEANUP(machine_release) struct machine machine = described(files.gl_pathv[i]);
         assert_true(check_map(&machine, 80, SMALL_MAP_HEIGHT) <= DENSITY_ROWS);
@@ -182,17 +205,28 @@ static void real_machines_fit_common_terminals(void **state) {
     }
 }
 
+static unsigned count_tiles(const struct machine *machine, enum tile_kind kind, hwloc_obj_type_t type) {
+    unsigned count = 0;
+
+    TABLE_FOREACH(const struct tile, tile, &machine->layout.tiles) {
+        count += tile->kind == kind && tile->place->objects[0]->type == type;
+    }
+    return count;
+}
+
 static void detail_gives_way_in_order(void **state) {
     CLEANUP(machine_release) struct machine machine = described("pack:2 l3:8 core:8 pu:2");
-    unsigned rows = 0;
     (void)state;
 
     assert_int_equal(check_map(&machine, 400, 90), DENSITY_BOXES);
+    assert_int_equal(count_tiles(&machine, TILE_BOX, HWLOC_OBJ_CORE), 128);
+    assert_int_equal(check_map(&machine, 240, 40), DENSITY_BOXES);
+    assert_int_equal(count_tiles(&machine, TILE_BOX, HWLOC_OBJ_CORE), 0);
+    assert_int_equal(count_tiles(&machine, TILE_BOX, HWLOC_OBJ_L3CACHE), 16);
     assert_int_equal(check_map(&machine, 80, SMALL_MAP_HEIGHT), DENSITY_ROWS);
-    TABLE_FOREACH(const struct tile, tile, &machine.layout.tiles) {
-        rows += tile->kind == TILE_LABEL && tile->place->objects[0]->type == HWLOC_OBJ_L3CACHE;
-    }
-    assert_int_equal(rows, 16);
+    assert_int_equal(count_tiles(&machine, TILE_LABEL, HWLOC_OBJ_L3CACHE), 16);
+    assert_int_equal(check_map(&machine, 80, 2), DENSITY_AGGREGATES);
+    assert_int_equal(count_tiles(&machine, TILE_NAME, HWLOC_OBJ_PACKAGE), 2);
     assert_int_equal(check_map(&machine, 32, 8), DENSITY_CELLS);
     assert_int_equal(check_map(&machine, 16, 4), DENSITY_AGGREGATES);
     assert_int_equal(machine.layout.cpus_per_cell, 4);

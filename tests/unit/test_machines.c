@@ -77,17 +77,10 @@ static void odd_nodes_all_show_and_none_counts_twice(void **state) {
 }
 
 static void real_machines_add_up(void **state) {
-    const char *shared = getenv("TOPOTOP_SHARED");
     CLEANUP(globfree) glob_t files = { 0 };
-    char pattern[PATH_MAX];
 
     (void)state;
-    (void)snprintf(pattern, sizeof(pattern), "%s/topologies/*.xml",
-                   shared ? shared : SOURCE_DIR "/../shared");
-    if (glob(pattern, 0, NULL, &files) != 0) {
-        print_message("no %s\n", pattern);
-        skip();
-    }
+    sample_real_machines(&files);
     for (size_t i = 0; i < files.gl_pathc; i++)
         check_machine(files.gl_pathv[i]);
 }

@@ -7,8 +7,11 @@
 #include <cmocka.h>
 
 #include "lib/base/time.h"
+#include "lib/frame/histogram.h"
+#include "tests/simulate/simulator.h"
 #include "tests/unit/sample.h"
 #include "tui/screens/view.h"
+#include "tui/screens/waits.h"
 
 #define HOSTILE_NAME "\x1b[2J\x07\xff\xe2\x80\xae\xe2\x80\xac"
 #define WIDE_NAME "計算スレッド"
@@ -150,23 +153,44 @@ static void expect(const char *text, bool wanted, const char *const *words) {
 #define assert_shows(text, ...) expect(text, true, (const char *const[]){ __VA_ARGS__, NULL })
 #define assert_lacks(text, ...) expect(text, false, (const char *const[]){ __VA_ARGS__, NULL })
 
-static int set_up(void **state) {
+static struct fixture *open_fixture(const struct epoch *epoch, const struct monitors *monitors) {
     struct fixture *f = calloc(1, sizeof *f);
     CLEANUP(filter_release) struct filter filter = filter_empty();
+    struct reason why;
 
-    assert_int_equal(epoch_new(&f->epoch), 0);
-    assert_int_equal(topology_load_description("pack:2 l3:1 core:2 pu:2", &f->epoch->topology), 0);
-    assert_int_equal(epoch_set_text(&f->epoch->host, "node7"), 0);
-    f->epoch->collector = COLLECTOR_SIMULATED;
-    f->epoch->interval_ns = NS_PER_S;
     assert_int_equal(frame_new(&f->frame), 0);
     assert_int_equal(timeline_new(&f->options, NULL, &f->timeline), 0);
-    assert_int_equal(timeline_add_epoch(f->timeline, f->epoch), 0);
+    assert_int_equal(timeline_add_epoch(f->timeline, epoch), 0);
     assert_true(timeline_update(f->timeline, 1) >= 0);
-    struct screen_setup setup = { .monitors = sample_shipped_monitors(), .timeline = f->timeline, .filter = &filter };
-    struct reason why;
+    struct screen_setup setup = { .monitors = monitors, .timeline = f->timeline, .filter = &filter };
     assert_int_equal(screen_open(&setup, &f->screen, &why), 0);
     f->canvas = canvas_empty(true);
+    return f;
+}
+
+/* Two seconds of the simulator's load, whose starved threads have a hostile name. */
+static struct fixture *simulate(const char *topology, const struct monitors *monitors) {
+    CLEANUP(simulator_freep) struct simulator *simulator = NULL;
+
+    assert_int_equal(simulator_new(&(struct simulation){ .topology = topology, .name = WIDE_NAME "\x1b[2J" }, &simulator), 0);
+    struct fixture *f = open_fixture(simulator_epoch(simulator), monitors);
+    for (int i = 0; i < 2; i++) {
+        assert_int_equal(simulator_next(simulator, 0, f->frame), 0);
+        add_frame(f);
+    }
+    return f;
+}
+
+static int set_up(void **state) {
+    struct epoch *epoch = NULL;
+
+    assert_int_equal(epoch_new(&epoch), 0);
+    assert_int_equal(topology_load_description("pack:2 l3:1 core:2 pu:2", &epoch->topology), 0);
+    assert_int_equal(epoch_set_text(&epoch->host, "node7"), 0);
+    epoch->collector = COLLECTOR_SIMULATED;
+    epoch->interval_ns = NS_PER_S;
+    struct fixture *f = open_fixture(epoch, sample_shipped_monitors());
+    f->epoch = epoch;
     *state = f;
     return 0;
 }
@@ -261,10 +285,15 @@ static void filters_are_set_replaced_and_cleared(void **state) {
 }
 
 static void help_lists_every_key(void **state) {
-    type(*state, "?");
-    for (size_t i = 0; i < binding_count; i++)
-        if (bindings[i].action == ACTION_QUIT)
-            assert_shows(paint_at(*state, 80, 24), bindings[i].key_name, bindings[i].help);
+    struct fixture *f = *state;
+
+    type(f, "?");
+    for (size_t i = 0; i < binding_count; i++) {
+        assert_int_equal(action_of(bindings[i].keys[0]), bindings[i].action);
+        assert_shows(paint_at(f, 80, 25), bindings[i].key_name, bindings[i].help);
+    }
+    press(f, INPUT_PAGE_DOWN);
+    assert_shows(paint_at(f, 80, 24), "Mouse", "Click");
 }
 
 static void names_stay_text(void **state) {
@@ -286,6 +315,241 @@ static void a_merged_cell_shows_its_worst_cpu(void **state) {
     assert_string_equal(paint_at(*state, 1, 1), "█\n");
     assert_string_equal(paint_at(*state, 4, 1), "█▃▁▁\n");
     assert_string_equal(paint_at(*state, 8, 1), "▁█▃▂▁▁▁▁\n");
+}
+
+static void click_on(struct fixture *f, const char *word) {
+    const char *at = strstr(paint(f), word);
+    struct input input = { .key = INPUT_CLICK };
+
+    assert_non_null(at);
+    for (const char *before = f->text; before < at; before++) {
+        input.x = *before == '\n' ? 0 : input.x + ((*before & 0xc0) != 0x80);
+        input.y += *before == '\n';
+    }
+    give(f, input);
+}
+
+/* The text on the map that is marked as selected or lit. */
+static const char *marked(struct fixture *f) {
+    paint(f);
+    struct rect map = f->screen->targets.map;
+    char *end = f->text;
+
+    for (int y = map.y; y < map.y + map.height; y++)
+        for (int x = 0; x < map.width; x++)
+            if (canvas_at(&f->canvas, x, y)->style == STYLE_SELECTED)
+                end += wctomb(end, canvas_at(&f->canvas, x, y)->character);
+    *end = '\0';
+    return f->text;
+}
+
+static void the_detail_follows_selection_and_zoom(void **state) {
+    struct fixture *f = *state;
+
+    feed(f, 1000, 3);
+    paint(f);
+    type(f, "jjjj");
+    assert_string_equal(marked(f), "CPU 1");
+    assert_shows(paint(f), "Package 0 CPU 1", "1 active thread");
+    assert_shows(f->text, "solver", "100%", "0.0%");
+    assert_lacks(f->text, "server ", "50.0%");
+    type(f, "j\n");
+    assert_shows(paint(f), "Zoomed to Package 0 Core 1", "15.0%");
+    assert_shows(f->text, "server", "30.0%", "50.0%");
+    assert_lacks(f->text, "solver");
+    type(f, "\x1b");
+    assert_string_equal(marked(f), "Core 1");
+    type(f, "f");
+    assert_shows(paint(f), "Filter: cpu 2-3");
+    type(f, "g");
+    assert_shows(paint(f), "CPU 0 has no busy: it is outside the filter");
+}
+
+static void the_mouse_selects_zooms_and_presses_keys(void **state) {
+    struct fixture *f = *state;
+
+    feed(f, 1000, 1);
+    feed(f, 1000, 3);
+    click_on(f, "Package 1");
+    assert_string_equal(marked(f), "Package 1 + L3 #1");
+    click_on(f, "Package 1");
+    assert_shows(paint(f), "Zoomed to Package 1");
+    click_on(f, "back");
+    assert_lacks(paint(f), "Zoomed");
+    click_on(f, "━");
+    assert_shows(paint(f), "1s ago");
+    assert_lacks(f->text, "server");
+    click_on(f, " busy ");
+    click_on(f, "idle_s");
+    assert_shows(paint(f), " idle_s  Time the CPUs were idle");
+    click_on(f, pane_types[1]->name);
+    assert_int_equal(f->screen->view, 1);
+}
+
+static void a_row_lights_its_cpus_and_becomes_the_filter(void **state) {
+    struct fixture *f = *state;
+
+    feed(f, 1000, 3);
+    type(f, "2");
+    assert_string_equal(marked(f), "CPU 1");
+    type(f, "j");
+    assert_string_equal(marked(f), "CPU 2CPU 3");
+    assert_shows(paint(f), "Lit:", "2-3", "pid 200");
+    type(f, "f");
+    assert_shows(paint(f), "Filter: pid 200");
+    assert_shows(f->text, "CPU 1 ", " 0.0%");
+}
+
+static void the_picker_searches_names_and_meanings(void **state) {
+    struct fixture *f = *state;
+
+    feed(f, 1000, 3);
+    type(f, "mLONGEST");
+    assert_shows(paint(f), "wait_max_s", "4.00ms", "Longest wait");
+    assert_lacks(f->text, "switches");
+    type(f, "\n");
+    assert_shows(paint(f), "Scale", "10us", "1s+");
+    assert_shows(f->text, "CPU 2", "4.00ms");
+    type(f, "mnonsense\n");
+    assert_shows(paint(f), "No metric has that");
+    type(f, "\x15 IPC \n");
+    assert_shows(paint(f), "Machine has no ipc: instructions is not being collected");
+    assert_shows(f->text, "CPU 1 ", " - ");
+}
+
+static void the_past_shows_gaps_and_peaks(void **state) {
+    struct fixture *f = *state;
+
+    feed(f, 1000, 1);
+    f->frame->end_ns += 2 * NS_PER_S;
+    feed(f, 1000, 0);
+    assert_shows(paint(f), "Past switches", "·▇--▁", " 0 ", "peak 1000");
+    assert_shows(f->text, "No IPC: ");
+    type(f, "[");
+    assert_shows(paint(f), "Nothing was measured at this time");
+    assert_lacks(f->text, "CPU 1", "%");
+}
+
+static void waits_stand_at_their_length(void **state) {
+    CLEANUP(canvas_release) struct canvas canvas = canvas_empty(true);
+    CLEANUP(filter_release) struct filter filter = filter_empty();
+    struct fixture *f = *state;
+    struct waits waits;
+
+    struct wait_row key = { .cpu = 1, .bucket = histogram_bucket(1500 * NS_PER_US) };
+    key.thread = ((struct work_row *)table_first(&make_frame(f, 1000, 1, 0)->work))->thread;
+    ((struct wait_row *)table_upsert(&f->frame->waits, &key))->count = 7;
+    waits_count(&waits, f->frame, &filter);
+    assert_int_equal(waits.total, 7);
+    assert_int_equal(canvas_reset(&canvas, WAITS_COLUMNS + 1, 2), 0);
+    waits_paint(&waits, &canvas, (struct rect){ 0, 0, canvas.width, 2 });
+    for (int x = 0; x < canvas.width; x++)
+        assert_int_equal(canvas_at(&canvas, x, 0)->character == L'█', canvas_at(&canvas, x, 1)->character == L'm');
+}
+
+static void a_box_shows_the_monitors_of_its_level(void **state) {
+    static const char text[] = "[monitor span]\non = l3\nvalue = cpu_count * 10\nunit = W\n";
+    CLEANUP(config_freep) struct config *config = NULL;
+    CLEANUP(monitors_freep) struct monitors *monitors = NULL;
+    struct reason why;
+
+    assert_int_equal(config_new(&config, &why), 0);
+    assert_int_equal(config_read_text(config, "test", text, strlen(text), &why), 0);
+    assert_int_equal(monitors_new(config, NULL, &monitors, &why), 0);
+    struct fixture *f = simulate("pack:1 l3:2 core:2 pu:1", monitors);
+    assert_shows(paint(f), "╰ span 20", "W", "╰ span 20", "W");
+    type(f, "mspan\n");
+    assert_shows(paint(f), "Machine has no span: ");
+    assert_shows(f->text, " span ", "one value per l3");
+    *state = f;
+    tear_down(state);
+}
+
+/* Every view shows each CPU in the same place, inside the map, and says nothing over anything else. */
+static void check_machine(const char *topology) {
+    static const struct rect sizes[] = { { 0, 0, 80, 24 }, { 0, 0, 132, 43 }, { 0, 0, 240, 67 } };
+    struct fixture *f = simulate(topology, sample_shipped_monitors());
+    const struct layout *layout = &f->screen->layout;
+    size_t cpus = f->screen->model.places.leaves.count;
+    struct rect maps[ARRAY_SIZE(sizes)];
+
+    for (size_t view = 0; view < pane_type_count; view++) {
+        press(f, '1' + (int)view);
+        for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+            size_t shown = 0;
+            assert_null(strchr(paint_at(f, sizes[i].width, sizes[i].height), '\x1b'));
+            assert_shows(f->text, "SIMULATED");
+            assert_shows(f->text, "q quit", "? help");
+            maps[i] = view == 0 ? f->screen->targets.map : maps[i];
+            assert_memory_equal(&maps[i], &f->screen->targets.map, sizeof maps[i]);
+            TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
+                assert_true(tile->rect.x + tile->rect.width <= maps[i].width);
+                assert_true(tile->rect.y + tile->rect.height <= maps[i].height);
+                shown += tile->leaf_count;
+            }
+            assert_int_equal(shown, cpus);
+            assert_true(layout->cpus_per_cell == 1 || (cpus > 512 && i == 0));
+            assert_true(f->screen->targets.pane.height >= 8);
+        }
+    }
+    type(f, "zz");
+    paint_at(f, 80, 24);
+    assert_int_equal(layout->cpus_per_cell, 1);
+    tear_down((void **)&f);
+}
+
+static void synthetic_machines_fit_with_every_view(void **state) {
+    (void)state;
+    check_machine("pu:1");
+    check_machine("pack:2 [numa] l3:8 core:8 pu:2");
+    check_machine("pack:2 [numa] l3:16 core:8 pu:2");
+    check_machine("pack:8 numa:2 l3:4 l2:8 core:1 pu:2");
+}
+
+static void real_machines_fit_with_every_view(void **state) {
+    CLEANUP(globfree) glob_t files = { 0 };
+    (void)state;
+
+    sample_real_machines(&files);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        check_machine(files.gl_pathv[i]);
+}
+
+static struct input random_input(uint64_t *seed, const struct canvas *canvas) {
+    const struct binding *binding = &bindings[sample_below(seed, binding_count)];
+    struct input input = { binding->keys[0], (int)sample_below(seed, (uint64_t)canvas->width),
+                           (int)sample_below(seed, (uint64_t)canvas->height) };
+
+    if (sample_below(seed, 3) == 0)
+        input.key = (int[]){ INPUT_CLICK, INPUT_CLICK, INPUT_WHEEL_DOWN, INPUT_ENTER, INPUT_ESCAPE }[sample_below(seed, 5)];
+    else if (binding->action == ACTION_VIEW || binding->action == ACTION_SAVE)
+        input.key = '1' + (int)sample_below(seed, pane_type_count);
+    /* The key bar has a button that would leave a file behind. */
+    return input.y == canvas->height - 1 && input.key == INPUT_CLICK ? (struct input){ .key = 'v' } : input;
+}
+
+static void random_keys_on_random_machines_at_any_size(void **state) {
+    uint64_t seed = 6;
+    (void)state;
+
+    for (int machine = 0; machine < 25; machine++) {
+        unsigned arity[4];
+        char topology[64];
+        for (size_t i = 0; i < ARRAY_SIZE(arity); i++)
+            arity[i] = 1 + (unsigned)sample_below(&seed, 4);
+        (void)snprintf(topology, sizeof topology, "pack:%u [numa] l3:%u core:%u pu:%u", arity[0], arity[1], arity[2], arity[3]);
+        struct fixture *f = simulate(topology, sample_shipped_monitors());
+        f->canvas.unicode = machine % 3 != 0;
+        paint_at(f, 1, 1);
+        for (int step = 0; step < 200; step++) {
+            uint64_t limit = step % 4 ? 200 : 24;
+            give(f, random_input(&seed, &f->canvas));
+            paint_at(f, 1 + (int)sample_below(&seed, limit), 1 + (int)sample_below(&seed, limit / 4));
+            assert_null(strchr(f->text, '\x1b'));
+            assert_true(place_holds(screen_zoomed(f->screen), screen_selected(f->screen)));
+        }
+        tear_down((void **)&f);
+    }
 }
 
 static void every_size_and_mode_paints_inside_the_lines(void **state) {
@@ -313,7 +577,17 @@ int main(void) {
         SCREEN_TEST(help_lists_every_key),
         SCREEN_TEST(names_stay_text),
         SCREEN_TEST(a_merged_cell_shows_its_worst_cpu),
+        SCREEN_TEST(the_detail_follows_selection_and_zoom),
+        SCREEN_TEST(the_mouse_selects_zooms_and_presses_keys),
+        SCREEN_TEST(a_row_lights_its_cpus_and_becomes_the_filter),
+        SCREEN_TEST(the_picker_searches_names_and_meanings),
+        SCREEN_TEST(the_past_shows_gaps_and_peaks),
+        SCREEN_TEST(waits_stand_at_their_length),
         SCREEN_TEST(every_size_and_mode_paints_inside_the_lines),
+        cmocka_unit_test(a_box_shows_the_monitors_of_its_level),
+        cmocka_unit_test(synthetic_machines_fit_with_every_view),
+        cmocka_unit_test(real_machines_fit_with_every_view),
+        cmocka_unit_test(random_keys_on_random_machines_at_any_size),
     };
     setlocale(LC_CTYPE, "C.UTF-8");
     return cmocka_run_group_tests(tests, NULL, NULL);

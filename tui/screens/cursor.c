@@ -39,7 +39,8 @@ static const struct place *neighbour(const struct layout *layout, const struct p
         return from->place;
     const struct place *nearest = place;
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
-        long far = place_holds(place, tile->place) && from->place != place ? LONG_MAX : distance(from->rect, tile->rect, action);
+        bool is_part = from->place == place ? tile->place == place : place_holds(place, tile->place);
+        long far = is_part ? LONG_MAX : distance(from->rect, tile->rect, action);
         if (far < least) {
             least = far;
             nearest = tile->place;

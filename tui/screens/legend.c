@@ -43,6 +43,8 @@ static void paint_meaning(struct pen pen, struct screen *screen) {
         put_footprint(&pen, screen);
         return;
     }
+    if (probe->monitor && probe->monitor->placed && probe->monitor->level.kind == DIMENSION_LEVEL)
+        pen_format(&pen, STYLE_PLAIN, "one value per %s  ", level_name(probe->monitor->level.level));
     pen_text(&pen, STYLE_FAINT, probe->metric.help);
     if (layout->density != DENSITY_BOXES && layout->cpus_per_cell == 1)
         pen_text(&pen, STYLE_FAINT, "; one bar per CPU");
