@@ -115,6 +115,8 @@ def measure_keys(topotop: Path, scratch: Path, size: Sequence[int]) -> bool:
             worst = max(worst, slowest)
             cells = (f"{name} {statistics.median(ms):4.1f} ({max(ms):4.1f})" for name, ms in times.items())
             print(f"  {view:11}", *cells, f"slowest/htop's sort {slowest / whole:.1f}", sep="  ", flush=True)
+        screen.press(b"1---")
+        print(f"  a step of ten intervals: {statistics.median(time_keys(screen, b'[', b']')):.1f}")
     return worst < KEY_LIMIT_MS
 
 
@@ -140,7 +142,6 @@ def measure_start(topotop: Path, scratch: Path) -> bool:
 
 
 def measure_bytes(topotop: Path, scratch: Path) -> bool:
-    rates = {}
     for name, argv, pause in ("htop", ["htop", "--delay=10"], b"Z"), ("topotop", [topotop], b" "):
         with launch(scratch, SIZES[0], *argv) as screen:
             screen.wait_for(rb"\d%")
@@ -150,9 +151,9 @@ def measure_bytes(topotop: Path, scratch: Path) -> bool:
     with launch(scratch, SIZES[0], topotop, "--replay", scratch / "simulated.tt") as screen:
         screen.wait_for(b"quit")
         screen.press(b"n")
-        rates["still"] = screen.bytes_per_second()
-    print(f"bytes a second, topotop on an unchanged screen: {rates['still']:.0f}")
-    return rates["still"] < STILL_LIMIT_BYTES
+        still = screen.bytes_per_second()
+    print(f"bytes a second, topotop on an unchanged screen: {still:.0f}")
+    return still < STILL_LIMIT_BYTES
 
 
 def main() -> None:

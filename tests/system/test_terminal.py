@@ -12,6 +12,8 @@ from harness import total
 from kernel import wait_until
 from test_dashboard import Terminal, has_ended
 
+pytestmark = pytest.mark.any_load
+
 CLOCK = r"\d\d:\d\d:\d\d$"
 FLAGS = "alternate_on cursor_flag keypad_cursor_flag mouse_any_flag mouse_sgr_flag".split()
 
@@ -216,6 +218,18 @@ def test_a_replay_steps_scrubs_zooms_and_plays(terminal, recording):
     rewind(terminal)
     terminal.press("Space")
     terminal.wait_for(r"REPLAY +topotop .*:(?!01)\d\d$")
+
+
+def test_a_replay_follows_a_growing_file(rig, terminal, recording):
+    whole = recording.read_bytes()
+    recording.write_bytes(whole[:len(whole) // 2])
+    terminal.start("--replay", recording)
+    terminal.press("n")
+    second = int(terminal.wait_for(r"00:00:(\d\d)\n.* the end$")[1])
+    with recording.open("ab") as file:
+        file.write(whole[len(whole) // 2:])
+    assert 30 < second < 60
+    wait_until(lambda: terminal.press("n") or "00:01:41" in terminal.text(), "the new end")
 
 
 def test_the_live_past_is_kept_and_saved(rig, terminal, cpu):

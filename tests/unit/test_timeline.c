@@ -286,6 +286,21 @@ static void a_failed_save_says_why_and_leaves_no_file(void **state) {
     assert_int_equal(shown(f->live), BITS(49, 1));
 }
 
+static void ctrl_c_gives_a_save_up(void **state) {
+    struct fixture *f = *state;
+    sigset_t interrupt;
+
+    feed(f, 0, 3);
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    sigprocmask(SIG_BLOCK, &interrupt, NULL);
+    raise(SIGINT);
+    int r = timeline_save(f->live, &f->outcome);
+    sigwaitinfo(&interrupt, NULL);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+    assert_int_equal(r, -ECANCELED);
+}
+
 static void the_oldest_frames_make_room(void **state) {
     struct fixture *f = *state;
     struct reel *reel = NULL;
@@ -334,6 +349,7 @@ int main(void) {
         TEST(a_replay_plays_at_its_own_pace),
         TEST(the_same_moves_show_the_same_live_and_saved),
         TEST(a_failed_save_says_why_and_leaves_no_file),
+        TEST(ctrl_c_gives_a_save_up),
         TEST(the_oldest_frames_make_room),
         TEST(a_clock_that_starts_again_starts_the_timeline_again),
     };

@@ -11,7 +11,7 @@
 #include "tui/screens/view.h"
 
 /* The past is read in slices, so that a key never waits long, and drawn a few times a second meanwhile. */
-#define FILL_SLICE_NS (2 * NS_PER_MS)
+#define FILL_SLICE_NS NS_PER_MS
 #define FILL_DRAW_NS (100 * NS_PER_MS)
 /* Past this, a burst of keys is taken to be pasted text. */
 #define KEY_BURST_NS (200 * NS_PER_MS)
@@ -81,6 +81,19 @@ static int draw(struct dashboard *dashboard) {
     return filling ? filling : timeline_fill_past(dashboard->timeline, 0);
 }
 
+/* A long past takes seconds to write, and the screen stands still meanwhile. */
+static int announce_save(struct dashboard *dashboard, struct input input) {
+    struct screen *screen = dashboard->screen;
+
+    if (action_of(input.key) != ACTION_SAVE || screen->helping || screen->prompt.action != ACTION_NONE)
+        return 0;
+    reason_set(&screen->message, 0, "Saving... Ctrl-C gives up and quits");
+    int r = paint(dashboard);
+    if (r >= 0)
+        terminal_present(dashboard->terminal, &dashboard->canvas, false);
+    return r;
+}
+
 /* 0 when the user quits, else 1. */
 static int take_inputs(struct dashboard *dashboard) {
     uint64_t pasted_ns = clock_ns(CLOCK_MONOTONIC) + KEY_BURST_NS;
@@ -88,9 +101,12 @@ static int take_inputs(struct dashboard *dashboard) {
 
     for (bool first = true; terminal_read_input(dashboard->terminal, &input); first = false) {
         /* Keys typed ahead mean the screen that those before them lead to. */
-        int r = first || clock_ns(CLOCK_MONOTONIC) > pasted_ns ? 1 : follow_timeline(dashboard);
-        if (r == 0)
+        bool catches_up = !first && clock_ns(CLOCK_MONOTONIC) <= pasted_ns;
+        int r = catches_up ? follow_timeline(dashboard) : 0;
+        if (r >= 0 && catches_up)
             r = paint(dashboard);
+        if (r >= 0)
+            r = announce_save(dashboard, input);
         int action = r < 0 ? r : screen_input(dashboard->screen, input);
         if (action < 0 || action == ACTION_QUIT)
             return MIN(action, 0);

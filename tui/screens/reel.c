@@ -30,6 +30,7 @@ struct reel {
     struct kept_epoch *current;
     uint64_t start_ns, end_ns;
     const struct frame *replayed;
+    uint64_t replayed_ns; /* where that ends, if the replay still stands there; else 0 */
     bool skipped_records;
 
     struct table frames; /* of struct kept_frame, the oldest first */
@@ -180,6 +181,10 @@ bool reel_skipped_records(const struct reel *reel) {
 }
 
 int reel_seek(struct reel *reel, uint64_t time_ns) {
+    /* A seek decodes frames to find its place, which playing on does not need. */
+    if (reel->replay && time_ns > 0 && time_ns == reel->replayed_ns)
+        return 0;
+    reel->replayed_ns = 0;
     if (reel->replay)
         return source_seek(reel->replay, MAX(time_ns, reel->start_ns));
 
@@ -197,6 +202,7 @@ int reel_seek(struct reel *reel, uint64_t time_ns) {
 static int next_replayed(struct reel *reel, struct clip *ret) {
     struct source_event event = { .kind = SOURCE_IDLE };
 
+    reel->replayed_ns = 0;
     while (event.kind != SOURCE_FRAME) {
         int r = source_next(reel->replay, &event);
         if (r >= 0 && event.kind == SOURCE_EPOCH)
@@ -206,6 +212,7 @@ static int next_replayed(struct reel *reel, struct clip *ret) {
         reel->skipped_records |= event.kind == SOURCE_RECORD;
     }
     reel->replayed = event.frame;
+    reel->replayed_ns = event.frame->end_ns;
     *ret = (struct clip){ reel->current->epoch, event.frame->start_ns, event.frame->end_ns };
     return 1;
 }

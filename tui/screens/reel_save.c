@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 
 #include "lib/base/time.h"
@@ -55,6 +56,12 @@ static int write_frame(struct recording_writer *writer, struct reel *reel, struc
     return recording_write_frame(writer, frame);
 }
 
+/* The dashboard holds signals back while it works. Any other than Ctrl-C lets the save finish. */
+static bool is_interrupted(void) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGINT) > 0;
+}
+
 static int write_all(struct reel *reel, const struct options *options, int fd, uint64_t *ret_covered_ns) {
     CLEANUP(recording_writer_freep) struct recording_writer *writer = NULL;
     CLEANUP(table_release) struct table uids = { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) };
@@ -67,7 +74,7 @@ static int write_all(struct reel *reel, const struct options *options, int fd, u
             r = writer ? recording_write_epoch(writer, clip.epoch) : start(fd, options, clip.epoch, &writer);
         written = clip.epoch;
         if (r >= 0)
-            r = write_frame(writer, reel, &uids);
+            r = is_interrupted() ? -ECANCELED : write_frame(writer, reel, &uids);
     }
     if (r < 0 || !writer)
         return r < 0 ? r : -ENODATA;
