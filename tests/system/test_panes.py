@@ -27,7 +27,7 @@ def wait_for_shares(terminal, pattern, holds):  # noqa: F811
 
 @pytest.fixture
 def starved(rig, cgroup, cpu):
-    """The weights of nice -20 and -15 are 88761 and 29154: the victim gets a quarter, and others next to nothing."""
+    """The weights of nice -20 and -15 are 88761 and 29154, so the victim gets a quarter of the CPU."""
     hog = rig.spinner(name="hog", cpu=cpu, cgroup=cgroup.child("batch"), nice=-20)
     victim = rig.spinner(name="victim", cpu=cpu, cgroup=cgroup.child("web"), nice=-15)
     return victim, hog
@@ -37,14 +37,14 @@ def test_one_key_shows_who_delays_a_starved_cgroup(terminal, starved, cgroup, cp
     victim, hog = starved
     terminal.start("--cgroup", cgroup.path)
     terminal.press("4")
-    wait_for_shares(terminal, rf"THAT WAITED.*\n. {cgroup.path}/web +{SHARE} +{cgroup.path}/batch +{SHARE} +{cpu} ",
-                    lambda wait, blame: 70 < wait < 82 and blame > 85)
+    top_row = rf"THAT WAITED.*\n. {cgroup.path}/web +{SHARE} +{cgroup.path}/batch +{SHARE} +{cpu} "
+    wait_for_shares(terminal, top_row, lambda wait, blame: 70 < wait < 82 and blame > 85)
     terminal.wait_for(rf"Lit: {cpu}\b")
     terminal.press("b")
     terminal.wait_for(rf"^ *{victim.pid} . victim .* hog \({hog.pid}\) ")
 
 
-def test_a_parent_cgroup_holds_its_children_and_a_row_becomes_the_filter(terminal, starved, cgroup):  # noqa: F811
+def test_a_cgroup_holds_its_children_and_a_row_becomes_the_filter(terminal, starved, cgroup):  # noqa: F811
     terminal.start("--cgroup", cgroup.path)
     terminal.press("z", "3")
     wait_for_shares(terminal, rf"{cgroup.path[1:]} +{SHARE} .*\n +batch +{SHARE} .*\n +web +{SHARE} ",

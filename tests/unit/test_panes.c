@@ -167,12 +167,15 @@ static struct work_row add_task(struct frame *frame, const struct task *task) {
 
 static void add_blame(struct frame *frame, const struct work_row *victim, thread_ref culprit, name_ref cgroup,
                       uint64_t ms) {
-    struct blame_row row = { victim->cpu, victim->thread, victim->cgroup, culprit, cgroup, ms * NS_PER_MS, 0 };
+    struct blame_row row = {
+        victim->cpu, victim->thread, victim->cgroup, culprit, cgroup, ms * NS_PER_MS, 0
+    };
     *(struct blame_row *)table_upsert(&frame->blame, &row) = row;
 }
 
 static void add_waits(struct frame *frame, const struct work_row *victim, uint64_t ns, uint64_t count) {
-    struct wait_row row = { victim->cpu, sample_nobody(frame, THREAD_OTHER), victim->cgroup, histogram_bucket(ns), count };
+    struct wait_row row = { victim->cpu, sample_nobody(frame, THREAD_OTHER), victim->cgroup,
+                            histogram_bucket(ns), count };
     *(struct wait_row *)table_upsert(&frame->waits, &row) = row;
 }
 
@@ -210,7 +213,8 @@ static int open_busy_stage(void **state) {
 static void processes_sum_their_threads_and_unfold(void **state) {
     (void)state;
     keys(PROCESSES);
-    assert_pane("^10 hog 80.0% 10.0% 10.0ms 1 1 .*/batch/job\n20 \\+ api 50.0% 80.0% 60.0ms 1,8 0-3,8-9 .*\n30 backup");
+    assert_pane("^10 hog 80.0% 10.0% 10.0ms 1 1 .*/batch/job\n20 \\+ api 50.0% 80.0% 60.0ms 1,8 0-3,8-9 "
+                ".*\n30 backup");
     keys("jo");
     assert_lit("1,8");
     assert_pane("^20 - api .*\n21 worker 30.0% 20.0% 20.0ms 8 8-9 .*\n20 api 20.0% 60.0% 60.0ms 1 0-3 ");
@@ -242,7 +246,8 @@ static void a_search_finds_folded_threads_and_numbers(void **state) {
     keys(PROCESSES "/ WORK ");
     assert_pane("^20 - api .*\n21 worker .*\n$");
     assert_lit("8");
-    keys("\x15" "30");
+    keys("\x15"
+         "30");
     assert_pane("PROCESS .*\n30 backup .*\n$");
     keys("x");
     assert_pane("No name holds '30x'");
@@ -273,13 +278,25 @@ static void a_cgroup_includes_all_below_it(void **state) {
 static void one_key_names_who_delays_the_starved(void **state) {
     (void)state;
     keys(CONTENTION);
-    check_text(pane_text(80, 4), "^\\+ /web/api 80.0% /batch/job 75.0% 1\n\\+ /batch/job 10.0% /web/api 100% 1$", true);
+    check_text(pane_text(80, 4),
+               "^\\+ /web/api 80.0% /batch/job 75.0% 1\n\\+ /batch/job 10.0% /web/api 100% 1$", true);
     assert_lit("1,8");
     keys("\nj");
-    assert_pane("60.0% /batch/job 75.0% 1 .*\n.* 16.0%~ \\(its CPU quota\\) 20.0%~ 8 .*\n.* 4.0% \\(nobody.* 5.0% 8 ");
+    assert_pane("60.0% /batch/job 75.0% 1 .*\n.* 16.0%~ \\(its CPU quota\\) 20.0%~ 8 .*\n.* 4.0% \\(nobody.* "
+                "5.0% 8 ");
     assert_lit("1");
     keys("b");
     assert_pane("^20 \\+ api 80.0% hog \\(10\\) 75.0% 1 61.5% 60.0ms$");
+}
+
+static void a_filter_that_takes_nothing_says_so(void **state) {
+    (void)state;
+    keys("c/absent\n");
+    for (const char *view = PROCESSES CGROUPS CONTENTION MIGRATIONS; *view; view++) {
+        give((struct input){ .key = *view });
+        keys("jsob\n");
+        assert_pane("^No.* that the filter takes ");
+    }
 }
 
 static void without_bpf_no_culprit_is_made_up(void **state) {
@@ -350,12 +367,14 @@ static void use_at_random(struct simulator *simulator, uint64_t *seed, unsigned 
         if (stage.screen->view == 0)
             give((struct input){ .key = '2' + (int)sample_below(seed, 5) });
         bool is_tiny = sample_below(seed, 3) == 0;
-        struct rect area = paint_pane((int)sample_below(seed, is_tiny ? 12 : 450), (int)sample_below(seed, is_tiny ? 4 : 40));
+        struct rect area = paint_pane((int)sample_below(seed, is_tiny ? 12 : 450),
+                                      (int)sample_below(seed, is_tiny ? 4 : 40));
         struct reason sentence = { "" };
         pane_types[stage.screen->view]->explain(stage.screen->panes[stage.screen->view], &sentence);
         assert_bands_cover(screen_zoomed(stage.screen), 1 + sample_below(seed, 70));
         if (sample_below(seed, 5) == 0)
-            give((struct input){ INPUT_CLICK, (int)sample_below(seed, (uint64_t)area.width + 1), (int)sample_below(seed, (uint64_t)area.height + 1) });
+            give((struct input){ INPUT_CLICK, (int)sample_below(seed, (uint64_t)area.width + 1),
+                                 (int)sample_below(seed, (uint64_t)area.height + 1) });
         else
             give((struct input){ .key = choices[sample_below(seed, sizeof choices - 1)] });
     }
@@ -368,7 +387,9 @@ static void any_keys_at_any_size_stay_inside_the_pane(void **state) {
 
     for (uint64_t i = 0; i < 2 * ARRAY_SIZE(machines); i++) {
         CLEANUP(simulator_freep) struct simulator *simulator = NULL;
-        struct simulation simulation = { .topology = machines[i / 2], .threads = 200, .name = names[i / 2 % 2], .seed = i };
+        struct simulation simulation = {
+            .topology = machines[i / 2], .threads = 200, .name = names[i / 2 % 2], .seed = i
+        };
         uint64_t seed = i + 1;
         assert_int_equal(simulator_new(&simulation, &simulator), 0);
         open_stage(simulator_epoch(simulator), i % 2 == 0);
@@ -387,6 +408,7 @@ int main(void) {
         BUSY_TEST(a_dash_explains_itself),
         BUSY_TEST(a_cgroup_includes_all_below_it),
         BUSY_TEST(one_key_names_who_delays_the_starved),
+        BUSY_TEST(a_filter_that_takes_nothing_says_so),
         BUSY_TEST(migrations_are_told_apart_by_distance),
         BUSY_TEST(the_heat_map_shows_each_step_and_gaps),
         cmocka_unit_test_teardown(without_bpf_no_culprit_is_made_up, close_stage),

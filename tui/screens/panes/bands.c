@@ -43,7 +43,8 @@ void band_cpus(const struct places *places, const struct band *band, struct cpul
         cpulist_add(ret, (unsigned)places_leaf(places, band->first->first_leaf + i)->cpu);
 }
 
-char *band_title(const struct places *places, const struct band *band, int width, char out[PLACE_TITLE_SIZE]) {
+char *band_title(const struct places *places, const struct band *band, int width,
+                 char out[PLACE_TITLE_SIZE]) {
     char list[CPULIST_TEXT_SIZE];
     struct cpulist cpus;
 

@@ -84,7 +84,8 @@ static int copy_frame(struct frame *copy, const struct frame *frame) {
     for (name_ref name = 1; r >= 0 && name < names_count(&frame->names); name++)
         r = names_add(&copy->names, frame_name(frame, name), &ignored);
     for (enum part part = 0; r >= 0 && part < PART_COUNT; part++)
-        r = table_extend(frame_part(copy, part), frame_part(frame, part)->rows, frame_part(frame, part)->count);
+        r = table_extend(frame_part(copy, part), frame_part(frame, part)->rows,
+                         frame_part(frame, part)->count);
     return r;
 }
 

@@ -79,8 +79,8 @@ static const char *text(struct listing *listing, const struct listing_row *row, 
 
 static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
     const struct cgroups *pane = (struct cgroups *)listing;
-    struct value share = value_divide(metric_of(pane, row->item, METRIC_THROTTLED),
-                                      metric_of(pane, row->item, METRIC_WAIT));
+    struct value share =
+        value_divide(metric_of(pane, row->item, METRIC_THROTTLED), metric_of(pane, row->item, METRIC_WAIT));
     const char *below = row->has_children ? " and all below it" : "";
 
     if (value_present(share) && share.number > 0)
@@ -94,7 +94,8 @@ static int plan_survey(struct listing *listing, struct survey *survey) {
     static const struct metric_column first[] = {
         [METRIC_RUN] = RUN_COLUMN,
         [METRIC_WAIT] = WAIT_COLUMN,
-        [METRIC_THROTTLED] = { "wait_throttled_s", "THROTTLED", "the part of WAIT that a CPU quota caused", true },
+        [METRIC_THROTTLED] = { "wait_throttled_s", "THROTTLED", "the part of WAIT that a CPU quota caused",
+                               true },
         { "wait_p99_s", "P99 WAIT", "99 in 100 of the waits that ended were shorter", true },
     };
     static const struct metric_column longest = LONGEST_WAIT_COLUMN;
@@ -111,8 +112,9 @@ static int plan_survey(struct listing *listing, struct survey *survey) {
             "no wait ended here, or the filter names a process; see MAX WAIT";
     if (r >= 0)
         r = survey_add_chosen_column(survey, listing);
-    listing_add_column(listing, (struct listing_column){ "RAN ON", "The CPUs that it ran on", "it only waited",
-                                                         ROLE_OWN, 10, 24, .is_text = true });
+    listing_add_column(listing,
+                       (struct listing_column){ "RAN ON", "The CPUs that it ran on", "it only waited",
+                                                ROLE_OWN, 10, 24, .is_text = true });
     if (r >= 0)
         r = survey_add_columns(survey, listing, &longest, 1);
     return r < 0 ? r : survey_add_counter_columns(survey, listing);
@@ -193,7 +195,8 @@ static int selection(void *pane, struct filter *filter) {
     const struct listing_row *row = listing_selected(pane);
 
     /* The root is everything, which is no footprint and no filter. */
-    return row && row->item > 0 ? key_select((struct key){ .type = KEY_TEXT, .text = row->alias }, filter) : 0;
+    return row && row->item > 0 ? key_select((struct key){ .type = KEY_TEXT, .text = row->alias }, filter)
+                                : 0;
 }
 
 static void destroy(void *opaque) {

@@ -1,4 +1,5 @@
-/* Who waited behind whom, and where. A victim's line names its worst culprit, and unfolds into all of them. */
+/* Who waited behind whom, and where. A victim's line names its worst culprit, and unfolds into all of them.
+ */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -107,13 +108,13 @@ static int fill(struct listing *listing) {
         if (parent == LISTING_NO_ROW || (!*listing->search && !listing_row_at(listing, parent)->is_open) ||
             listing_would_hide(listing, parent, culprit_name(pane, cause), 0))
             continue;
-        r = listing_add_row(
-            listing, (struct listing_row){
-                         .identity = query_group_identity(pane->of_pairs.query, cause->pair) ^ cause->is_quota,
-                         .parent = parent,
-                         .item = i,
-                         .name = "",
-                         .alias = culprit_name(pane, cause) });
+        r = listing_add_row(listing, (struct listing_row){
+                                         .identity = query_group_identity(pane->of_pairs.query, cause->pair) ^
+                                                     cause->is_quota,
+                                         .parent = parent,
+                                         .item = i,
+                                         .name = "",
+                                         .alias = culprit_name(pane, cause) });
     }
     return r;
 }
@@ -139,7 +140,8 @@ static struct value value(struct listing *listing, const struct listing_row *row
     return value_in_role((struct contention *)listing, row, listing->columns[column].role);
 }
 
-static const char *where_text(const struct contention *pane, const struct cause *cause, int width, char *out) {
+static const char *where_text(const struct contention *pane, const struct cause *cause, int width,
+                              char *out) {
     const struct frame *frame = pane->listing.scene.moment->frame;
     struct cpulist cpus = { 0 };
 
@@ -173,8 +175,9 @@ static const char *text(struct listing *listing, const struct listing_row *row, 
 }
 
 static const char *why_no_culprit(const struct listing *listing) {
-    return listing->scene.moment->epoch->collector == COLLECTOR_PROC ? "culprits are known only with BPF, which takes root"
-                                                                     : "no culprit was recorded for this wait";
+    return listing->scene.moment->epoch->collector == COLLECTOR_PROC
+               ? "culprits are known only with BPF, which takes root"
+               : "no culprit was recorded for this wait";
 }
 
 static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
@@ -188,11 +191,14 @@ static void describe(struct listing *listing, const struct listing_row *row, str
     }
     double percent = 100 * value_in_role(pane, row, ROLE_SHARE).number;
     if (cause->is_quota)
-        reason_set(sentence, 0, "%.0f%% of its wait: its cgroup, or one above it, had used up its CPU quota.", percent);
+        reason_set(sentence, 0, "%.0f%% of its wait: its cgroup, or one above it, had used up its CPU quota.",
+                   percent);
     else if (query_key(pane->of_pairs.query, cause->pair, 1).type == KEY_NONE)
-        reason_set(sentence, 0, "%.0f%% of its wait: nothing else ran there, as while a CPU wakes up.", percent);
+        reason_set(sentence, 0, "%.0f%% of its wait: nothing else ran there, as while a CPU wakes up.",
+                   percent);
     else
-        reason_set(sentence, 0, "%.0f%% of its wait was behind %s", percent, culprit_text(pane, cause, culprit));
+        reason_set(sentence, 0, "%.0f%% of its wait was behind %s", percent,
+                   culprit_text(pane, cause, culprit));
 }
 
 static void plan_columns(struct contention *pane) {
@@ -216,7 +222,8 @@ static void plan_columns(struct contention *pane) {
     };
 
     if (pane->by_process)
-        columns[0] = (struct listing_column){ "PROCESS THAT WAITED", .width = 28, .width_max = 36, .is_text = true };
+        columns[0] =
+            (struct listing_column){ "PROCESS THAT WAITED", .width = 28, .width_max = 36, .is_text = true };
     else
         columns[0].width = columns[2].width = 26;
     pane->listing.id_heading = pane->by_process ? "PID" : NULL;
@@ -268,10 +275,13 @@ static int find_causes(struct contention *pane, const struct pane_scene *scene) 
         return 0;
 
     for (uint32_t pair = 0; pair < query_group_count(pairs); pair++) {
-        if (!query_find_holder(pane->of_victims.query, pairs, pair, NULL, &found) || found >= pane->victims.count)
+        if (!query_find_holder(pane->of_victims.query, pairs, pair, NULL, &found) ||
+            found >= pane->victims.count)
             continue;
-        struct cause quota = { (uint32_t)found, pair, true, survey_value(&pane->of_pairs, METRIC_OTHER, pair) };
-        struct cause rest = { (uint32_t)found, pair, false, survey_value(&pane->of_pairs, METRIC_WAIT, pair) };
+        struct cause quota = { (uint32_t)found, pair, true,
+                               survey_value(&pane->of_pairs, METRIC_OTHER, pair) };
+        struct cause rest = { (uint32_t)found, pair, false,
+                              survey_value(&pane->of_pairs, METRIC_WAIT, pair) };
         rest.wait.number -= value_present(quota.wait) ? quota.wait.number : 0;
         if (add_cause(pane, quota) < 0 || add_cause(pane, rest) < 0)
             return -ENOMEM;
@@ -317,7 +327,8 @@ static int selection(void *opaque, struct filter *filter) {
 
     if (!row)
         return 0;
-    int r = row->depth > 0 ? key_select(query_key(pane->of_pairs.query, cause_of(pane, row)->pair, 1), filter) : 0;
+    int r = row->depth > 0 ? key_select(query_key(pane->of_pairs.query, cause_of(pane, row)->pair, 1), filter)
+                           : 0;
     return r != 0 ? r : key_select(query_key(pane->of_victims.query, victim_of(pane, row), 0), filter);
 }
 
@@ -350,7 +361,8 @@ static void destroy(void *opaque) {
 
 const struct pane_type contention_pane = {
     .name = "Contention",
-    .actions = { ACTION_FILTER_SELECTION, ACTION_FOLD, ACTION_GROUP, ACTION_SEARCH, ACTION_SORT, ACTION_REVERSE },
+    .actions = { ACTION_FILTER_SELECTION, ACTION_FOLD, ACTION_GROUP, ACTION_SEARCH, ACTION_SORT,
+                 ACTION_REVERSE },
     LISTING_PANE,
     .create = create,
     .destroy = destroy,

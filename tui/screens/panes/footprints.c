@@ -34,6 +34,6 @@ const char *footprints_text(const struct footprints *footprints, size_t item, in
     struct cpulist cpus = { 0 };
 
     FOOTPRINT_FOREACH(mark, footprints, item)
-        cpulist_add(&cpus, mark->cpu);
+    cpulist_add(&cpus, mark->cpu);
     return footprints_first(footprints, item) ? cpu_text(&cpus, width, out) : NULL;
 }

@@ -1,4 +1,5 @@
-/* Which of a frame's rows belong to each item of a pane, so that its CPUs are worked out only when it shows. */
+/* Which of a frame's rows belong to each item of a pane, so that its CPUs are worked out only when it shows.
+ */
 #pragma once
 
 #include "lib/base/cpulist.h"

@@ -20,7 +20,8 @@ enum {
 
 #define NO_LEAF UINT_MAX
 
-/* The track's rows hold a float for each kernel CPU number, which outlasts an epoch. NAN is a missing value. */
+/* The track's rows hold a float for each kernel CPU number, which outlasts an epoch. NAN is a missing value.
+ */
 struct heat {
     struct pane_scene scene;
     struct model past; /* of the step being read */
@@ -121,7 +122,8 @@ struct spot {
 };
 
 static bool is_worse(const struct heat *pane, double number, struct value than) {
-    return !value_present(than) || (pane->scene.scale->low_is_worst ? number < than.number : number > than.number);
+    return !value_present(than) ||
+           (pane->scene.scale->low_is_worst ? number < than.number : number > than.number);
 }
 
 static struct spot spot_at(const struct heat *pane, const struct band *band, size_t age) {
@@ -179,7 +181,8 @@ static void paint_axis(struct pen pen, const struct heat *pane) {
 
     if (pane->cells.x > pen.x) {
         struct pen title = pen_take(&pen, pane->cells.x - pen.x);
-        pen_text(&title, STYLE_HEADING, merges_cpus(pane) ? (pane->scene.scale->low_is_worst ? "MIN OF" : "MAX OF") : "CPU");
+        pen_text(&title, STYLE_HEADING,
+                 merges_cpus(pane) ? (pane->scene.scale->low_is_worst ? "MIN OF" : "MAX OF") : "CPU");
         pen_fill(&title, STYLE_HEADING, L' ', ' ');
     }
     struct pen axis = pen_take(&pen, pane->cells.width);
@@ -217,7 +220,8 @@ static void paint_band(struct pen pen, const struct heat *pane, const struct ban
             pen_symbol(&cells, STYLE_FAINT, spot.state == PAST_PENDING ? L'·' : L' ', ' ');
     }
     if (pen_room(&pen) > 0)
-        pen_format(&pen, style, "%*s", pen_room(&pen), scale_format(pane->scene.scale, value_now(pane, band), text));
+        pen_format(&pen, style, "%*s", pen_room(&pen),
+                   scale_format(pane->scene.scale, value_now(pane, band), text));
 }
 
 static void lay_out(struct heat *pane, struct rect area) {

@@ -277,7 +277,7 @@ int listing_click(void *pane, int x, int y) {
     if (line >= listing->lines.count)
         return 0;
     const struct listing_row *row = listing_row_on(listing, line);
-    if (column == 0 && row == listing_selected(listing) && row->has_children)
+    if (column == 0 && row->has_children && row == listing_selected(listing))
         return toggle_fold(listing);
     go_to_line(listing, (int64_t)line);
     if (column < listing->column_count)

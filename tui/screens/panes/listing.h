@@ -60,8 +60,8 @@ struct listing_source {
 struct listing {
     const struct listing_source *source;
     struct pane_scene scene;
-    const char *nothing;     /* says why there are no rows */
-    const char *id_heading;  /* or NULL where rows have no ids */
+    const char *nothing;    /* says why there are no rows */
+    const char *id_heading; /* or NULL where rows have no ids */
     struct listing_column columns[LISTING_COLUMNS_MAX];
     size_t column_count;
     size_t sorted_by;
@@ -114,4 +114,5 @@ int listing_search(void *pane, const char *text);
 void listing_explain(void *pane, struct reason *sentence);
 
 /* In the initialiser of a struct pane_type. */
-#define LISTING_PANE .paint = listing_paint, .click = listing_click, .search = listing_search, .explain = listing_explain
+#define LISTING_PANE                                                                                         \
+    .paint = listing_paint, .click = listing_click, .search = listing_search, .explain = listing_explain

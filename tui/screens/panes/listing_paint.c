@@ -25,7 +25,8 @@ static int take_columns(struct listing *listing, const struct canvas *canvas, in
     room -= listing->widths[0];
     for (size_t i = 1; i < listing->column_count; i++) {
         int width = i < listing->first_column ? 0 : least_width(&listing->columns[i], canvas);
-        if (i == listing->first_column && width > room && listing->widths[0] + room - width >= NAME_WIDTH_MIN) {
+        if (i == listing->first_column && width > room &&
+            listing->widths[0] + room - width >= NAME_WIDTH_MIN) {
             listing->widths[0] -= width - room;
             room = width;
         }
@@ -146,7 +147,8 @@ static void paint_name(struct pen pen, const struct listing *listing, const stru
         pad(&pen, style, ID_WIDTH);
     pad(&pen, style, MIN(2 * (int)row->depth, pen_room(&pen) - NAME_WIDTH_MIN));
     if (row->has_children)
-        pen_symbol(&pen, selected ? style : STYLE_ACCENT, row->is_open ? L'▾' : L'▸', row->is_open ? '-' : '+');
+        pen_symbol(&pen, selected ? style : STYLE_ACCENT, row->is_open ? L'▾' : L'▸',
+                   row->is_open ? '-' : '+');
     else if (!*row->name)
         pen_symbol(&pen, faint, row->next_sibling == LISTING_NO_ROW ? L'└' : L'├', '|');
     else
@@ -198,7 +200,8 @@ static void paint_why_empty(struct pen pen, const struct listing *listing) {
 
     if (!moment->frame)
         pen_text(&pen, STYLE_FAINT,
-                 moment->wall_end_ns ? "Nothing was measured at this time." : "Measuring the first interval...");
+                 moment->wall_end_ns ? "Nothing was measured at this time."
+                                     : "Measuring the first interval...");
     else if (listing->rows.count > 0)
         pen_format(&pen, STYLE_FAINT, "No name holds '%s'.", listing->search);
     else
@@ -216,7 +219,8 @@ void listing_paint(void *pane, struct canvas *canvas, struct rect area) {
     scroll_to_cursor(listing, height);
     paint_heading(pen_at(canvas, area, 0), listing);
     for (size_t i = 0; i < height && listing->first_line + i < listing->lines.count; i++)
-        paint_line(pen_at(canvas, area, (int)i + 1), listing, listing_row_on(listing, listing->first_line + i));
+        paint_line(pen_at(canvas, area, (int)i + 1), listing,
+                   listing_row_on(listing, listing->first_line + i));
     if (listing->lines.count == 0)
         paint_why_empty(pen_at(canvas, area, 1), listing);
 }

@@ -103,7 +103,8 @@ static void describe(struct listing *listing, const struct listing_row *row, str
 
     if (known > 0)
         reason_set(sentence, 0, "%.0f%% of the moves kept their cache, and %.0f%% left their node.",
-               100 * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]) / known, 100 * rates[DISTANCE_FAR] / known);
+                   100 * (rates[DISTANCE_CORE] + rates[DISTANCE_CACHE]) / known,
+                   100 * rates[DISTANCE_FAR] / known);
     else
         reason_set(sentence, 0, "No distances: %s.", lost_origins);
 }
@@ -120,8 +121,7 @@ static int plan(struct migrations *pane, const struct pane_scene *scene) {
         { "SAME NODE", "to another last-level cache, with the same memory nearby", .role = DISTANCE_NODE },
         { "OTHER NODE", "to another NUMA node, away from its caches and memory", .role = DISTANCE_FAR },
         { "UNKNOWN", "moves whose origin was lost when a table was full", .role = DISTANCE_UNKNOWN },
-        { "TO CPUS", "The CPUs that it moved to", NULL, 0, 10, 40,
-          .is_text = true },
+        { "TO CPUS", "The CPUs that it moved to", NULL, 0, 10, 40, .is_text = true },
     };
     struct listing *listing = &pane->listing;
 

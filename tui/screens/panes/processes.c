@@ -68,7 +68,8 @@ static int fill(struct listing *listing) {
         family->row = (uint32_t)listing->rows.count;
         r = family->thread_count > 0 ? listing_add_row(listing, row) : 0;
     }
-    for (size_t thread = 0, process = 0; r >= 0 && thread < query_group_count(pane->threads.query); thread++) {
+    for (size_t thread = 0, process = 0; r >= 0 && thread < query_group_count(pane->threads.query);
+         thread++) {
         const struct family *family = family_of(pane, thread, &process);
         if (!family)
             continue;
@@ -114,8 +115,8 @@ static const char *ran_on_text(const struct processes *pane, size_t item, int wi
     struct cpulist cpus = { 0 };
 
     FOOTPRINT_FOREACH(mark, &pane->work, item)
-        if (((const struct work_row *)mark->row)->run_ns > 0)
-            cpulist_add(&cpus, mark->cpu);
+    if (((const struct work_row *)mark->row)->run_ns > 0)
+        cpulist_add(&cpus, mark->cpu);
     return cpulist_count(&cpus) ? cpu_text(&cpus, width, out) : NULL;
 }
 
@@ -168,7 +169,8 @@ static int plan_survey(struct listing *listing, struct survey *survey, enum dime
     static const struct listing_column places[] = {
         { "RAN ON", "The CPUs that it ran on", "it only waited", ROLE_RAN_ON, 10, 18, .is_text = true },
         { "ALLOWED", "The CPUs that its affinity allows",
-          "its affinity was not read; it had ended, or the data has none", ROLE_ALLOWED, 10, 18, .is_text = true },
+          "its affinity was not read; it had ended, or the data has none", ROLE_ALLOWED, 10, 18,
+          .is_text = true },
     };
     static const struct listing_column cgroup = { "CGROUP", "Its cgroup", "it is in none", ROLE_CGROUP,
                                                   24,       60,           .is_text = true };
@@ -279,7 +281,8 @@ static void destroy(void *opaque) {
 
 const struct pane_type processes_pane = {
     .name = "Processes",
-    .actions = { ACTION_FILTER_SELECTION, ACTION_SEARCH, ACTION_SORT, ACTION_FOLD, ACTION_GROUP, ACTION_REVERSE },
+    .actions = { ACTION_FILTER_SELECTION, ACTION_SEARCH, ACTION_SORT, ACTION_FOLD, ACTION_GROUP,
+                 ACTION_REVERSE },
     LISTING_PANE,
     .create = create,
     .destroy = destroy,

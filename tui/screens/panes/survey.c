@@ -50,8 +50,9 @@ struct value survey_value(const struct survey *survey, size_t metric, size_t gro
     if (!survey->measures[metric].query)
         return value_missing(QUALITY_UNSUPPORTED);
     struct value value = measure_value(&survey->measures[metric], group);
-    return survey->scales[metric].per_second ? value_divide(value, (struct value){ .number = survey->seconds })
-                                             : value;
+    return survey->scales[metric].per_second
+               ? value_divide(value, (struct value){ .number = survey->seconds })
+               : value;
 }
 
 static int add_column(struct survey *survey, struct listing *listing, struct metric_column wanted) {
@@ -92,7 +93,8 @@ int survey_add_chosen_column(struct survey *survey, struct listing *listing) {
     const char *name = listing->scene.metric->name;
 
     /* For tasks it would say what RUN does. */
-    return strcmp(name, "busy") == 0 ? 0 : add_column(survey, listing, (struct metric_column){ .metric = name });
+    return strcmp(name, "busy") == 0 ? 0
+                                     : add_column(survey, listing, (struct metric_column){ .metric = name });
 }
 
 int survey_add_counter_columns(struct survey *survey, struct listing *listing) {

@@ -43,9 +43,12 @@ struct metric_column {
     bool warns;
 };
 
-#define RUN_COLUMN { "run_s", "RUN", "time on a CPU; 100% is one CPU all the time", false }
-#define WAIT_COLUMN { "wait_s", "WAIT", "time ready to run but not running; 100% is one thread all the time", true }
-#define LONGEST_WAIT_COLUMN { "wait_max_s", "MAX WAIT", "the longest single wait for a CPU", true }
+#define RUN_COLUMN                                                                                           \
+    { "run_s", "RUN", "time on a CPU; 100% is one CPU all the time", false }
+#define WAIT_COLUMN                                                                                          \
+    { "wait_s", "WAIT", "time ready to run but not running; 100% is one thread all the time", true }
+#define LONGEST_WAIT_COLUMN                                                                                  \
+    { "wait_max_s", "MAX WAIT", "the longest single wait for a CPU", true }
 
 /* These add to both. A metric that the survey already has is not added again. */
 int survey_add_columns(struct survey *survey, struct listing *listing, const struct metric_column *columns,
