@@ -126,7 +126,7 @@ static void test_seeks_land_on_the_frame_and_its_epoch(void **state) {
 
     (void)state;
     for (int round = 0; round < 300; round++) {
-        uint64_t time_ns = sample_below(&seed, 2 * (FRAMES + 1)) * SECOND / 2;
+        uint64_t time_ns = sample_below(&seed, UINT64_C(2) * (FRAMES + 1)) * SECOND / 2;
         uint64_t expected = time_ns < SECOND ? 1 : time_ns / SECOND;
         struct recording_event event;
 

@@ -39,6 +39,11 @@ static const char *row_label(const struct diff *diff, const struct change *chang
     return view->count ? out : "all";
 }
 
+/* These never repeat. */
+static bool is_measurement(const char *key) {
+    return strcmp(key, "wall_s") == 0 || strcmp(key, "trace_events") == 0;
+}
+
 static int append_differences(json_t *list, const struct table *const pairs[SIDES], const char *prefix) {
     int failed = 0;
 
@@ -47,9 +52,7 @@ static int append_differences(json_t *list, const struct table *const pairs[SIDE
             const char *a = pairs_get(pairs[0], pair->key);
             const char *b = pairs_get(pairs[1], pair->key);
             char key[KEY_TEXT_SIZE];
-            /* The wall time is a measurement, which never repeats. */
-            if (a &&
-                (side == 1 || (b && strcmp(a, b) == 0) || (!*prefix && strcmp(pair->key, "wall_s") == 0)))
+            if (a && (side == 1 || (b && strcmp(a, b) == 0) || (!*prefix && is_measurement(pair->key))))
                 continue;
             snprintf(key, sizeof(key), "%s%s", prefix, pair->key);
             failed |= json_array_append_new(list, json_pack("{so so so}", "key", json_text(key), "a",
