@@ -102,8 +102,7 @@ def has_ended(pid):
 
 
 def test_a_pinned_spinner_lights_up_its_cpu(root, rig, terminal, cpu, other_cpu):
-    # With the highest weight it gets most of its CPU whatever else runs there.
-    spinner = rig.spinner(name="spinner", cpu=cpu, nice=-20)
+    spinner = rig.spinner(name="spinner", cpu=cpu)
     terminal.start("--pid", spinner.pid)
 
     def bars():
@@ -124,13 +123,13 @@ def test_a_pinned_spinner_lights_up_its_cpu(root, rig, terminal, cpu, other_cpu)
 
     # Room for boxes on a large machine too.
     terminal.resize(400, 40 + os.cpu_count() // 2)
-    lit = wait_until(lambda: (seen := bars()).get(cpu, (0, 0))[1] > 60 and seen, "its CPU to light up")
-    assert lit[cpu][0] > 0.5
+    lit = wait_until(lambda: (seen := bars()).get(cpu, (0, 0))[1] > 5 and seen, "its CPU to light up")
+    assert lit[cpu][0] == pytest.approx(lit[cpu][1] / 100, abs=0.13)
     assert lit[other_cpu] == (0, 0)
     terminal.wait_for(rf"^ *{spinner.pid} spinner .*%")
 
     os.sched_setaffinity(spinner.pid, {other_cpu})
-    wait_until(lambda: (seen := bars()).get(cpu) == (0, 0) and seen[other_cpu][1] > 60, "the light to move")
+    wait_until(lambda: (seen := bars()).get(cpu) == (0, 0) and seen[other_cpu][1] > 5, "the light to move")
 
 
 def test_filters_are_set_and_cleared_from_the_screen(rig, terminal, cgroup, cpu):
@@ -181,12 +180,12 @@ TOURS = {
     ],
     "metrics": [
         ("Tab", "^ wait_s  "), ("BTab", "^ busy  "), ("m", "COLOUR THE MAP BY"), ("mpki", r"MEANING \(\d of"),
-        ("Enter", "^ mpki  "),
+        ("Enter", "^ mpki  Cache"),
     ],
     "tables": [
         ("2", "RUN↓"), ("s", "WAIT↓"), ("r", "WAIT↑"), ("/", "Search: +_"), ("solv", r"▸ solver .*\n\n"),
-        ("Enter", "q quit"), ("Escape", r"▸ xz "), ("b", "THREAD"), ("3", r"api\.service"),
-        ("g", None), ("o", r"▸ / "),
+        ("Enter", "q quit"), ("Escape", r"▸ nginx "), ("b", "THREAD"), ("3", r"^▾ / "),
+        ("o", r"▸ / "),
     ],
     "filters": [
         ("G", DETAIL + ".*CPU 15 "), ("f", "Filter: cpu 15 "), ("x", "Filter: none"), ("c", "Cgroup path or glob"),

@@ -192,7 +192,8 @@ void sample_real_machines(glob_t *ret) {
     const char *shared = getenv("TOPOTOP_SHARED");
     char pattern[PATH_MAX];
 
-    (void)snprintf(pattern, sizeof(pattern), "%s/topologies/*.xml", shared ? shared : SOURCE_DIR "/../shared");
+    (void)snprintf(pattern, sizeof(pattern), "%s/topologies/*.xml",
+                   shared ? shared : SOURCE_DIR "/../shared");
     if (glob(pattern, 0, NULL, ret) != 0) {
         print_message("no %s\n", pattern);
         skip();

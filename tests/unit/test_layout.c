@@ -39,7 +39,8 @@ static void machine_release(struct machine *machine) {
 
 static struct machine machine_of(struct topology *topology) {
     static struct filter everything;
-    struct machine machine = { .model = model_empty(sample_shipped_monitors(), &everything), .layout = layout_empty() };
+    struct machine machine = { .model = model_empty(sample_shipped_monitors(), &everything),
+                               .layout = layout_empty() };
 
     everything = filter_empty();
     assert_int_equal(epoch_new(&machine.epoch), 0);
@@ -152,7 +153,8 @@ static void assert_arrows_reach_each_cpu(const struct machine *machine) {
     }
     TABLE_FOREACH(const struct tile, tile, &machine->layout.tiles) {
         if (tile->leaf_count > 0 && !reached[table_position(&places->all, tile->place)])
-            fail_msg("no arrow reaches the tile of kind %d at %d, %d", tile->kind, tile->rect.x, tile->rect.y);
+            fail_msg("no arrow reaches the tile of kind %d at %d, %d", tile->kind, tile->rect.x,
+                     tile->rect.y);
     }
 }
 
@@ -165,12 +167,15 @@ static enum density check_map(struct machine *machine, int width, int height) {
         gauge->value =
             (struct value){ gauge->intensity, (enum quality)random_between(0, QUALITY_UNSUPPORTED) };
     }
-    assert_int_equal(layout_fit(&machine->layout, &machine->model.places, places_root(&machine->model.places), width, height), 0);
+    assert_int_equal(layout_fit(&machine->layout, &machine->model.places, places_root(&machine->model.places),
+                                width, height),
+                     0);
     assert_each_cpu_once(machine, width, height);
     if (machine->layout.tiles.count <= 300)
         assert_arrows_reach_each_cpu(machine);
     assert_int_equal(canvas_reset(&canvas, width, height), 0);
-    map_paint(&canvas, (struct rect){ 0, 0, width, height }, &machine->layout, &machine->model, (struct map_marks){ 0 });
+    map_paint(&canvas, (struct rect){ 0, 0, width, height }, &machine->layout, &machine->model,
+              (struct map_marks){ 0 });
     if (canvas.misplaced || canvas.shortened)
         fail_msg("%ux%u: %u misplaced, %u shortened", width, height, canvas.misplaced, canvas.shortened);
     return machine->layout.density;

@@ -1,5 +1,4 @@
 /* Queries on the topologies of real machines, which lie outside the repository, and on made-up odd ones. */
-#include <glob.h>
 #include <limits.h>
 
 #include "tests/unit/sample.h"

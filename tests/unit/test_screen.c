@@ -172,7 +172,9 @@ static struct fixture *open_fixture(const struct epoch *epoch, const struct moni
 static struct fixture *simulate(const char *topology, const struct monitors *monitors) {
     CLEANUP(simulator_freep) struct simulator *simulator = NULL;
 
-    assert_int_equal(simulator_new(&(struct simulation){ .topology = topology, .name = WIDE_NAME "\x1b[2J" }, &simulator), 0);
+    assert_int_equal(
+        simulator_new(&(struct simulation){ .topology = topology, .name = WIDE_NAME "\x1b[2J" }, &simulator),
+        0);
     struct fixture *f = open_fixture(simulator_epoch(simulator), monitors);
     for (int i = 0; i < 2; i++) {
         assert_int_equal(simulator_next(simulator, 0, f->frame), 0);
@@ -444,7 +446,8 @@ static void waits_stand_at_their_length(void **state) {
     assert_int_equal(canvas_reset(&canvas, WAITS_COLUMNS + 1, 2), 0);
     waits_paint(&waits, &canvas, (struct rect){ 0, 0, canvas.width, 2 });
     for (int x = 0; x < canvas.width; x++)
-        assert_int_equal(canvas_at(&canvas, x, 0)->character == L'█', canvas_at(&canvas, x, 1)->character == L'm');
+        assert_int_equal(canvas_at(&canvas, x, 0)->character == L'█',
+                         canvas_at(&canvas, x, 1)->character == L'm');
 }
 
 static void a_box_shows_the_monitors_of_its_level(void **state) {
@@ -452,6 +455,7 @@ static void a_box_shows_the_monitors_of_its_level(void **state) {
     CLEANUP(config_freep) struct config *config = NULL;
     CLEANUP(monitors_freep) struct monitors *monitors = NULL;
     struct reason why;
+    (void)state;
 
     assert_int_equal(config_new(&config, &why), 0);
     assert_int_equal(config_read_text(config, "test", text, strlen(text), &why), 0);
@@ -461,8 +465,21 @@ static void a_box_shows_the_monitors_of_its_level(void **state) {
     type(f, "mspan\n");
     assert_shows(paint(f), "Machine has no span: ");
     assert_shows(f->text, " span ", "one value per l3");
-    *state = f;
-    tear_down(state);
+    tear_down((void **)&f);
+}
+
+static void every_scale_is_labelled_in_full(void **state) {
+    struct fixture *f = simulate("pack:2 [numa] l3:8 core:8 pu:2", sample_shipped_monitors());
+    const struct probe *first = f->screen->model.chosen;
+    (void)state;
+
+    do {
+        assert_shows(paint_at(f, 80, 24), "Scale ▁", "▄", "█");
+        assert_lacks(f->text, "Scale ▁", "…");
+        assert_lacks(f->text, "L3 #", "…");
+        press(f, INPUT_TAB);
+    } while (f->screen->model.chosen != first);
+    tear_down((void **)&f);
 }
 
 /* Every view shows each CPU in the same place, inside the map, and says nothing over anything else. */
@@ -521,7 +538,8 @@ static struct input random_input(uint64_t *seed, const struct canvas *canvas) {
                            (int)sample_below(seed, (uint64_t)canvas->height) };
 
     if (sample_below(seed, 3) == 0)
-        input.key = (int[]){ INPUT_CLICK, INPUT_CLICK, INPUT_WHEEL_DOWN, INPUT_ENTER, INPUT_ESCAPE }[sample_below(seed, 5)];
+        input.key = (int[]){ INPUT_CLICK, INPUT_CLICK, INPUT_WHEEL_DOWN, INPUT_ENTER,
+                             INPUT_ESCAPE }[sample_below(seed, 5)];
     else if (binding->action == ACTION_VIEW || binding->action == ACTION_SAVE)
         input.key = '1' + (int)sample_below(seed, pane_type_count);
     /* The key bar has a button that would leave a file behind. */
@@ -537,7 +555,8 @@ static void random_keys_on_random_machines_at_any_size(void **state) {
         char topology[64];
         for (size_t i = 0; i < ARRAY_SIZE(arity); i++)
             arity[i] = 1 + (unsigned)sample_below(&seed, 4);
-        (void)snprintf(topology, sizeof topology, "pack:%u [numa] l3:%u core:%u pu:%u", arity[0], arity[1], arity[2], arity[3]);
+        (void)snprintf(topology, sizeof topology, "pack:%u [numa] l3:%u core:%u pu:%u", arity[0], arity[1],
+                       arity[2], arity[3]);
         struct fixture *f = simulate(topology, sample_shipped_monitors());
         f->canvas.unicode = machine % 3 != 0;
         paint_at(f, 1, 1);
@@ -585,6 +604,7 @@ int main(void) {
         SCREEN_TEST(waits_stand_at_their_length),
         SCREEN_TEST(every_size_and_mode_paints_inside_the_lines),
         cmocka_unit_test(a_box_shows_the_monitors_of_its_level),
+        cmocka_unit_test(every_scale_is_labelled_in_full),
         cmocka_unit_test(synthetic_machines_fit_with_every_view),
         cmocka_unit_test(real_machines_fit_with_every_view),
         cmocka_unit_test(random_keys_on_random_machines_at_any_size),

@@ -35,15 +35,19 @@ static void explain_value(const struct screen *screen, const struct probe *probe
     if (cause && !value_present(value))
         reason_set(ret, 0, "%s has no %s: %s", title, probe->metric.name, cause);
     else if (cause && !*model->epoch->notice)
-        reason_set(ret, 0, "%c marks %s as %s: %s", quality_mark(value.quality), probe->metric.name, quality_name(value.quality), cause);
+        reason_set(ret, 0, "%c marks %s as %s: %s", quality_mark(value.quality), probe->metric.name,
+                   quality_name(value.quality), cause);
 }
 
 static void explain(const struct screen *screen, struct reason *ret) {
     const struct pane_type *type = pane_types[screen->view];
-    const struct probe *picked = screen->prompt.action == ACTION_PICK_METRIC ? picker_selected(&screen->picker, &screen->model) : NULL;
+    const struct probe *picked =
+        screen->prompt.action == ACTION_PICK_METRIC ? picker_selected(&screen->picker, &screen->model) : NULL;
 
     if (!screen->model.frame)
-        reason_set(ret, 0, "%s", timeline_position(screen->timeline).steps ? "Nothing was measured at this time." : "Measuring the first interval...");
+        reason_set(ret, 0, "%s",
+                   timeline_position(screen->timeline).steps ? "Nothing was measured at this time."
+                                                             : "Measuring the first interval...");
     else if (picked || screen_is_on_map(screen))
         explain_value(screen, picked ? picked : screen->model.chosen, ret);
     if (!*ret->text && !picked && type->explain && screen->split != SPLIT_MAP)
@@ -93,9 +97,11 @@ static void offer(struct pen *pen, struct screen *screen, enum action action, bo
 }
 
 void bars_paint_keys(struct pen pen, struct screen *screen) {
-    static const enum action lesser[] = { ACTION_PICK_METRIC, ACTION_PAUSE, ACTION_STEP_BACK, ACTION_STEP_FORWARD,
-                                          ACTION_ENLARGE, ACTION_FILTER_CGROUP, ACTION_FILTER_PROCESS,
-                                          ACTION_LONGER_STEPS, ACTION_SHORTER_STEPS, ACTION_SAVE };
+    static const enum action lesser[] = { ACTION_PICK_METRIC,    ACTION_PAUSE,
+                                          ACTION_STEP_BACK,      ACTION_STEP_FORWARD,
+                                          ACTION_ENLARGE,        ACTION_FILTER_CGROUP,
+                                          ACTION_FILTER_PROCESS, ACTION_LONGER_STEPS,
+                                          ACTION_SHORTER_STEPS,  ACTION_SAVE };
     const struct pane_type *type = pane_types[screen->view];
     struct timeline_position position = timeline_position(screen->timeline);
     bool on_map = screen_is_on_map(screen);
@@ -111,7 +117,8 @@ void bars_paint_keys(struct pen pen, struct screen *screen) {
     }
     offer(&pen, screen, ACTION_QUIT, true);
     offer(&pen, screen, ACTION_HELP, true);
-    offer(&pen, screen, ACTION_CLEAR_FILTER, filter_selects_tasks(&screen->filter) || screen->filter.has_cpus);
+    offer(&pen, screen, ACTION_CLEAR_FILTER,
+          filter_selects_tasks(&screen->filter) || screen->filter.has_cpus);
     offer(&pen, screen, ACTION_NEWEST, !position.replay && position.step + 1 < position.steps);
     if (at_top)
         put_key(&pen, screen, "Arrows", "select", INPUT_DOWN);

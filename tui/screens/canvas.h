@@ -21,7 +21,7 @@ enum style {
     STYLE_ALERT,
     STYLE_ACCENT,   /* keys and titles */
     STYLE_SELECTED, /* the row or place under the cursor; must show without colour too */
-    STYLE_HEAT, /* the first of HEAT_LEVELS, from cold to hot */
+    STYLE_HEAT,     /* the first of HEAT_LEVELS, from cold to hot */
     STYLE_COUNT = STYLE_HEAT + HEAT_LEVELS,
 };
 

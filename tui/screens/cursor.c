@@ -3,7 +3,8 @@
 #include <limits.h>
 #include <sys/param.h>
 
-/* The tile from which arrows start: the place's own, the first inside it, or the merged cell that it is in. */
+/* The tile from which arrows start: the place's own, the first inside it, or the merged cell that it is in.
+ */
 static const struct tile *tile_of(const struct layout *layout, const struct place *place) {
     const struct tile *before = NULL;
 
@@ -25,11 +26,15 @@ static long distance(struct rect from, struct rect to, enum action action) {
     long lines = action == ACTION_UP ? from.y - to.y : to.y - from.y;
 
     if (action == ACTION_LEFT || action == ACTION_RIGHT)
-        return gap > 0 && (to.x > from.x) == (action == ACTION_RIGHT) ? labs(lines) * tie_breaks + gap : LONG_MAX;
-    return lines > 0 ? (lines * line_columns + (gap ? line_columns * 2 + gap : 0)) * tie_breaks + abs(to.x - from.x) : LONG_MAX;
+        return gap > 0 && (to.x > from.x) == (action == ACTION_RIGHT) ? labs(lines) * tie_breaks + gap
+                                                                      : LONG_MAX;
+    return lines > 0
+               ? (lines * line_columns + (gap ? line_columns * 2 + gap : 0)) * tie_breaks + abs(to.x - from.x)
+               : LONG_MAX;
 }
 
-static const struct place *neighbour(const struct layout *layout, const struct place *place, enum action action) {
+static const struct place *neighbour(const struct layout *layout, const struct place *place,
+                                     enum action action) {
     const struct tile *from = tile_of(layout, place);
     long least = LONG_MAX;
 
@@ -59,7 +64,8 @@ void cursor_select(struct cursor *cursor, const struct places *places, const str
         zoom_out(cursor);
 }
 
-void cursor_act(struct cursor *cursor, const struct places *places, const struct layout *layout, enum action action) {
+void cursor_act(struct cursor *cursor, const struct places *places, const struct layout *layout,
+                enum action action) {
     const struct place *place = table_at(&places->all, cursor->selected);
     const struct place *zoomed = table_at(&places->all, cursor->zoomed);
 
@@ -75,7 +81,8 @@ void cursor_act(struct cursor *cursor, const struct places *places, const struct
     } else if (action == ACTION_PAGE_UP) {
         place = place_parent(place);
     } else if (action == ACTION_FIRST || action == ACTION_LAST) {
-        place = places_leaf(places, zoomed->first_leaf + (action == ACTION_LAST ? zoomed->leaf_count - 1 : 0));
+        place =
+            places_leaf(places, zoomed->first_leaf + (action == ACTION_LAST ? zoomed->leaf_count - 1 : 0));
     } else {
         place = neighbour(layout, place, action);
     }

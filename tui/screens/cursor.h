@@ -17,7 +17,8 @@ struct cursor {
 };
 
 /* Takes the actions of SECTION_MOVES. Arrows go by `layout`, which is the zoomed place's. */
-void cursor_act(struct cursor *cursor, const struct places *places, const struct layout *layout, enum action action);
+void cursor_act(struct cursor *cursor, const struct places *places, const struct layout *layout,
+                enum action action);
 /* Zooms out as far as it takes to show the place. */
 void cursor_select(struct cursor *cursor, const struct places *places, const struct place *place);
 /* The innermost place at that point of the layout, or NULL. */

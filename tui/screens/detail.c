@@ -75,7 +75,8 @@ static int create(void **ret) {
 }
 
 static double demand(const struct runner *runner) {
-    return (value_present(runner->run) ? runner->run.number : 0) + (value_present(runner->wait) ? 2 * runner->wait.number : 0);
+    return (value_present(runner->run) ? runner->run.number : 0) +
+           (value_present(runner->wait) ? 2 * runner->wait.number : 0);
 }
 
 static int compare_runners(const void *left, const void *right, void *context) {
@@ -111,7 +112,9 @@ static int update(void *pane, const struct pane_scene *scene, unsigned changes) 
 
     detail->scene = scene;
     table_truncate(&detail->runners, 0);
-    int r = changes & (CHANGED_EPOCH | CHANGED_FILTER | CHANGED_METRIC) ? sparklines_start(&detail->sparklines, scene) : 0;
+    int r = changes & (CHANGED_EPOCH | CHANGED_FILTER | CHANGED_METRIC)
+                ? sparklines_start(&detail->sparklines, scene)
+                : 0;
     if (r < 0 || !scene->moment->frame)
         return r;
 
@@ -131,7 +134,8 @@ static void put_size(struct pen *pen, const char *what, uint64_t bytes) {
 
     for (; size >= 1024 && units[unit + 1]; unit++)
         size /= 1024;
-    int length = snprintf(text, sizeof text, "  %.8s %.*f%c", what, size < 10 && size != (int)size, size, units[unit]);
+    int length =
+        snprintf(text, sizeof text, "  %.8s %.*f%c", what, size < 10 && size != (int)size, size, units[unit]);
     if (bytes > 0 && length <= pen_room(pen))
         pen_text(pen, STYLE_FAINT, text);
 }
@@ -149,10 +153,12 @@ static void paint_title(struct pen pen, const struct detail *detail) {
     if (place->cpu < 0)
         pen_format(&pen, STYLE_PLAIN, "  %s%s", text_ends_with(text, "CPUs") ? "" : "CPUs ", text);
     if (detail->runners.count > 0)
-        pen_format(&pen, STYLE_PLAIN, "  %zu active thread%s", detail->runners.count, detail->runners.count == 1 ? "" : "s");
+        pen_format(&pen, STYLE_PLAIN, "  %zu active thread%s", detail->runners.count,
+                   detail->runners.count == 1 ? "" : "s");
     for (unsigned i = 0; i < place->object_count; i++) {
         const struct hwloc_obj *object = place->objects[i];
-        if (hwloc_obj_type_is_cache(object->type) && hwloc_obj_type_snprintf(text, sizeof text, (hwloc_obj_t)object, 0) > 0)
+        if (hwloc_obj_type_is_cache(object->type) &&
+            hwloc_obj_type_snprintf(text, sizeof text, (hwloc_obj_t)object, 0) > 0)
             put_size(&pen, text, object->attr->cache.size);
         else if (object->type == HWLOC_OBJ_NUMANODE)
             put_size(&pen, "memory", object->attr->numanode.local_memory);
@@ -174,8 +180,8 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
     int name_width = NAME_WIDTH + (has_cgroup ? 2 : spare - pid_width);
     struct pen pen = pen_at(canvas, rect_take_top(&area, 1), 0);
 
-    pen_format(&pen, STYLE_HEADING, "%*s%-*s%*s%*s%s", pid_width, pid_width ? "PID " : "", name_width, "WHO RAN HERE", VALUE_WIDTH, "RUN ",
-               VALUE_WIDTH, "WAIT ", has_cgroup ? "CGROUP" : "");
+    pen_format(&pen, STYLE_HEADING, "%*s%-*s%*s%*s%s", pid_width, pid_width ? "PID " : "", name_width,
+               "WHO RAN HERE", VALUE_WIDTH, "RUN ", VALUE_WIDTH, "WAIT ", has_cgroup ? "CGROUP" : "");
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     for (int line = 0; line < area.height && (size_t)line < detail->runners.count; line++) {
         const struct runner *runner = table_at(&detail->runners, (size_t)line);
@@ -190,13 +196,16 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
         field = pen_take(&pen, name_width);
         pen_text(&field, STYLE_PLAIN, thread.name ? thread.name : "(none)");
         put_number(&pen, STYLE_STRONG, &shares, runner->run);
-        put_number(&pen, runner->wait.number >= notable_wait ? STYLE_WARNING : STYLE_PLAIN, &shares, runner->wait);
+        put_number(&pen, runner->wait.number >= notable_wait ? STYLE_WARNING : STYLE_PLAIN, &shares,
+                   runner->wait);
         if (has_cgroup && cgroup.type == KEY_TEXT)
             pen_tail(&pen, STYLE_FAINT, cgroup.text);
     }
     pen = pen_at(canvas, area, 0);
     if (detail->runners.count == 0)
-        pen_text(&pen, STYLE_FAINT, filter_selects_tasks(detail->scene->filter) ? "Nothing that the filter takes" : "Nothing ran or waited");
+        pen_text(&pen, STYLE_FAINT,
+                 filter_selects_tasks(detail->scene->filter) ? "Nothing that the filter takes"
+                                                             : "Nothing ran or waited");
 }
 
 /* With little room, the earlier ranks are all that shows. */
@@ -231,7 +240,8 @@ static void paint_counter(struct pen pen, const struct probe *probe, struct valu
 }
 
 /* Down one column after another. What has no value here is left to the picker, which says why. */
-static void paint_counters(const struct pane_scene *scene, struct canvas *canvas, struct rect area, int column_width) {
+static void paint_counters(const struct pane_scene *scene, struct canvas *canvas, struct rect area,
+                           int column_width) {
     struct pen pen = pen_at(canvas, rect_take_top(&area, 1), 0);
     struct rect column = { 0 };
 
@@ -268,7 +278,10 @@ static void paint_waits(const struct detail *detail, struct canvas *canvas, stru
     if (absence)
         pen_text(&pen, STYLE_HEADING, "WAITS BY LENGTH");
     else
-        pen_format(&pen, STYLE_HEADING, "%s WAITS BY LENGTH", value_format((struct value){ .number = (double)detail->waits.total }, &(struct metric){ .unit = UNIT_NUMBER, .unit_label = "" }, text, sizeof text));
+        pen_format(&pen, STYLE_HEADING, "%s WAITS BY LENGTH",
+                   value_format((struct value){ .number = (double)detail->waits.total },
+                                &(struct metric){ .unit = UNIT_NUMBER, .unit_label = "" }, text,
+                                sizeof text));
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     pen = pen_at(canvas, area, 0);
     if (absence)
@@ -289,12 +302,14 @@ static void paint(void *pane, struct canvas *canvas, struct rect area) {
     if (!detail->scene->moment->frame)
         return;
 
-    /* The threads take what the others leave, and narrow terminals lose first the waits, then the counters. */
+    /* The threads take what the others leave, and narrow terminals lose first the waits, then the counters.
+     */
     int spare = area.width - THREADS_WIDTH_MIN - (counter_width + GAP);
     bool has_counters = spare >= 0;
     bool has_waits = spare >= waits_width + GAP;
     int width = area.width - has_counters * (counter_width + GAP) - has_waits * (waits_width + GAP);
-    int more_columns = MIN(MAX(0, width - THREADS_WIDTH_MAX) / (counter_width + GAP), COUNTER_COLUMNS_MAX - 1);
+    int more_columns =
+        MIN(MAX(0, width - THREADS_WIDTH_MAX) / (counter_width + GAP), COUNTER_COLUMNS_MAX - 1);
 
     paint_runners(detail, canvas, rect_take_left(&area, width - more_columns * (counter_width + GAP)));
     rect_take_left(&area, GAP);
@@ -314,7 +329,8 @@ static void explain(void *pane, struct reason *sentence) {
 
     TABLE_FOREACH(const struct runner, runner, &detail->runners) {
         bool is_thread = query_key(detail->threads, runner->group, BY_THREAD).type == KEY_NUMBER;
-        if (is_thread && value_present(runner->wait) && runner->wait.number >= (worst ? worst->wait.number : alarming_wait))
+        if (is_thread && value_present(runner->wait) &&
+            runner->wait.number >= (worst ? worst->wait.number : alarming_wait))
             worst = runner;
     }
     if (!worst || detail->scene->moment->epoch->collector == COLLECTOR_PROC)

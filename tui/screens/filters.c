@@ -67,11 +67,13 @@ void filter_describe(const struct filter *filter, struct reason *ret) {
 }
 
 static bool takes(const struct filter *filter, const struct frame *frame, const struct work_row *row) {
-    return filter_takes_cpu(filter, row->cpu) && filter_takes_thread(filter, frame_thread(frame, row->thread)) &&
+    return filter_takes_cpu(filter, row->cpu) &&
+           filter_takes_thread(filter, frame_thread(frame, row->thread)) &&
            filter_takes_cgroup(filter, frame_name(frame, row->cgroup));
 }
 
-void filter_footprint(const struct filter *filter, const struct filter *within, const struct frame *frame, struct cpulist *ret) {
+void filter_footprint(const struct filter *filter, const struct filter *within, const struct frame *frame,
+                      struct cpulist *ret) {
     *ret = (struct cpulist){ 0 };
     if (!filter_selects_tasks(filter)) {
         *ret = filter->cpus;
@@ -81,7 +83,8 @@ void filter_footprint(const struct filter *filter, const struct filter *within, 
         return;
     TABLE_FOREACH(const struct work_row, row, &frame->work) {
         if (row->cpu < CPUS_MAX && !cpulist_has(ret, row->cpu) && (row->run_ns || row->wait_ns) &&
-            frame_thread(frame, row->thread)->kind != THREAD_IDLE && takes(filter, frame, row) && takes(within, frame, row))
+            frame_thread(frame, row->thread)->kind != THREAD_IDLE && takes(filter, frame, row) &&
+            takes(within, frame, row))
             cpulist_add(ret, (unsigned)row->cpu);
     }
 }

@@ -1,6 +1,7 @@
 #include "tui/screens/header.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "lib/base/time.h"
 #include "tui/screens/filters.h"
@@ -8,6 +9,8 @@
 enum {
     CLOCK_WIDTH = 9,
     CLOCK_NEEDS_WIDTH = 70,
+    DATE_WIDTH = 11,
+    DATE_NEEDS_WIDTH = 100,
     TIME_NEEDS_WIDTH = 60,
     TIME_WORDS_WIDTH = 12,
 };
@@ -63,8 +66,8 @@ void header_warning(const struct model *model, struct reason *ret) {
         }
     ret->text[0] = '\0';
     if (count > 0)
-        reason_set(ret, 0, " ! %" PRIu64 " %s%s (see ?)", warning_count(model, first), health_warnings[first].brief,
-                   count > 1 ? " and more" : "");
+        reason_set(ret, 0, " ! %" PRIu64 " %s%s (see ?)", warning_count(model, first),
+                   health_warnings[first].brief, count > 1 ? " and more" : "");
 }
 
 static void put_badge(struct pen *pen, enum style style, bool applies, const char *text) {
@@ -78,10 +81,10 @@ static void put_badge(struct pen *pen, enum style style, bool applies, const cha
 static void put_clock(struct pen *pen, uint64_t wall_ns) {
     time_t end = (time_t)(wall_ns / NS_PER_S);
     struct tm local;
-    char text[CLOCK_WIDTH];
+    char text[DATE_WIDTH + CLOCK_WIDTH];
 
-    if (localtime_r(&end, &local) && strftime(text, sizeof text, "%H:%M:%S", &local) > 0)
-        pen_right(pen, STYLE_PLAIN, text);
+    if (localtime_r(&end, &local) && strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &local) > 0)
+        pen_right(pen, STYLE_PLAIN, pen_room(pen) > CLOCK_WIDTH ? text : strchr(text, ' ') + 1);
 }
 
 static void put_if_room(struct pen *pen, const char *name, const char *value) {
@@ -95,7 +98,9 @@ static void paint_identity(struct pen line, const struct screen *screen) {
     struct timeline_position position = timeline_position(screen->timeline);
     uint64_t wall_ns = timeline_moment(screen->timeline)->wall_end_ns;
     size_t online = model->places.leaves.count - model->places.offline_count;
-    struct pen pen = pen_take(&line, pen_room(&line) - (pen_room(&line) >= CLOCK_NEEDS_WIDTH ? CLOCK_WIDTH : 0));
+    int date_width = position.replay && pen_room(&line) >= DATE_NEEDS_WIDTH ? DATE_WIDTH : 0;
+    int clock_width = pen_room(&line) >= CLOCK_NEEDS_WIDTH ? CLOCK_WIDTH : 0;
+    struct pen pen = pen_take(&line, pen_room(&line) - date_width - clock_width);
 
     /* These come first, so that no narrow terminal hides them. */
     put_badge(&pen, STYLE_ALERT, epoch->collector == COLLECTOR_SIMULATED, "SIMULATED");
@@ -142,9 +147,13 @@ static void paint_time_bar(struct pen pen, struct screen *screen) {
     pen_symbol(&bar, STYLE_ACCENT, L'●', 'O');
     pen_fill(&bar, STYLE_FAINT, L'─', '-');
     if (!is_newest)
-        pen_format(&pen, STYLE_STRONG, " %s %s", brief_duration(position.behind_ns, text), position.replay ? "left" : "ago");
+        pen_format(&pen, STYLE_STRONG, " %s %s", brief_duration(position.behind_ns, text),
+                   position.replay ? "left" : "ago");
     else
-        pen_text(&pen, STYLE_STRONG, position.replay ? " the end" : position.paused || *screen->lost.text ? " newest" : " live");
+        pen_text(&pen, STYLE_STRONG,
+                 position.replay                         ? " the end"
+                 : position.paused || *screen->lost.text ? " newest"
+                                                         : " live");
 }
 
 static void paint_filter_and_time(struct pen line, struct screen *screen) {

@@ -13,7 +13,8 @@ enum {
     NOTES_MAX = 2 + HEALTH_COUNT
 };
 
-/* All that the user should know of the measurement, the most pressing first. The status line has room for one. */
+/* All that the user should know of the measurement, the most pressing first. The status line has room for
+ * one. */
 struct notes {
     size_t count;
     struct reason lines[NOTES_MAX];

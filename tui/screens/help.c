@@ -75,7 +75,8 @@ static int paint_page(struct canvas *canvas, struct rect area, int line, const s
         line = paint_paragraph(canvas, area, line, notes.lines[i].text);
     int top = line;
     for (int column = 0, section = 0; column < columns; column++) {
-        struct rect part = rect_take_left(&rest, column + 1 < columns ? MIN(area.width / columns, COLUMN_WIDTH + 4) : rest.width);
+        struct rect part = rect_take_left(
+            &rest, column + 1 < columns ? MIN(area.width / columns, COLUMN_WIDTH + 4) : rest.width);
         for (int next = top; section < SECTION_COUNT * (column + 1) / columns; section++) {
             next = paint_section(canvas, part, next, (enum section)section);
             line = MAX(line, next);

@@ -104,7 +104,8 @@ static void list_cpus(const struct boxes *boxes, const struct place *place, stru
     int width = inside.width / howmany((int)place->leaf_count, height);
 
     for (int i = 0; i < (int)place->leaf_count; i++)
-        add_tile(boxes->attempt, TILE_LINE, places_leaf(boxes->attempt->places, place->first_leaf + (unsigned)i),
+        add_tile(boxes->attempt, TILE_LINE,
+                 places_leaf(boxes->attempt->places, place->first_leaf + (unsigned)i),
                  (struct rect){ inside.x + i / height * width, inside.y + i % height, width, 1 }, 1);
 }
 
@@ -151,9 +152,11 @@ static bool try_box_form(struct boxes boxes) {
     int title_width = 0;
 
     for (unsigned i = 0; i < attempt->root->leaf_count; i++)
-        title_width = MAX(title_width, shortest_title(attempt, places_leaf(places, attempt->root->first_leaf + i)));
+        title_width =
+            MAX(title_width, shortest_title(attempt, places_leaf(places, attempt->root->first_leaf + i)));
     attempt->line_title_width = title_width;
-    int line_width = title_width + (boxes.named ? NAMED_BAR_MIN + THREAD_WIDTH_MIN : LINE_BAR_MIN) + VALUE_WIDTH + 3;
+    int line_width =
+        title_width + (boxes.named ? NAMED_BAR_MIN + THREAD_WIDTH_MIN : LINE_BAR_MIN) + VALUE_WIDTH + 3;
     boxes.leaf_width = boxes.leaf == TILE_CARD ? MAX(CARD_WIDTH_MIN, line_width) : line_width;
     if ((long)attempt->root->leaf_count > (long)(attempt->width / boxes.leaf_width) * attempt->height)
         return false;
@@ -201,7 +204,7 @@ static const struct place *next_row(const struct rows *rows, const struct place 
 }
 
 #define ROW_FOREACH(row, rows)                                                                               \
-    for (const struct place *(row) = next_row(rows, (rows)->attempt->root); (row);            \
+    for (const struct place *(row) = next_row(rows, (rows)->attempt->root); (row);                           \
          (row) = next_row(rows, (row) + (row)->size))
 
 static int cell_width(const struct rows *rows) {
@@ -367,11 +370,16 @@ static void place_cells(struct attempt *attempt) {
     pour_cells(attempt, root, (struct rect){ .width = width });
 }
 
-int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width, int height) {
-    struct attempt attempt = { .layout = layout, .places = places, .root = root, .width = width, .height = height };
+int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width,
+               int height) {
+    struct attempt attempt = {
+        .layout = layout, .places = places, .root = root, .width = width, .height = height
+    };
 
     table_truncate(&layout->tiles, 0);
-    *layout = (struct layout){ .root = root, .density = DENSITY_AGGREGATES, .cpus_per_cell = 1, .tiles = layout->tiles };
+    *layout = (struct layout){
+        .root = root, .density = DENSITY_AGGREGATES, .cpus_per_cell = 1, .tiles = layout->tiles
+    };
     if (width < 1 || height < 1)
         return 0;
     if (try_boxes(&attempt))

@@ -49,5 +49,7 @@ struct layout {
 struct layout layout_empty(void);
 void layout_release(struct layout *layout);
 
-/* The most detailed layout that fits. Each CPU of `root` is in exactly one tile, unless there is no room at all. */
-int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width, int height);
+/* The most detailed layout that fits. Each CPU of `root` is in exactly one tile, unless there is no room at
+ * all. */
+int layout_fit(struct layout *layout, const struct places *places, const struct place *root, int width,
+               int height);

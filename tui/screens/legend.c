@@ -1,5 +1,7 @@
 #include "tui/screens/legend.h"
 
+#include <string.h>
+
 #include "tui/screens/cpu_text.h"
 
 enum {
@@ -18,6 +20,7 @@ static void put_footprint(struct pen *pen, const struct screen *screen) {
 }
 
 static void paint_meaning(struct pen pen, struct screen *screen) {
+    static const char per_cpu[] = "; one bar per CPU";
     const struct model *model = &screen->model;
     const struct probe *probe = model->chosen;
     const struct layout *layout = &screen->layout;
@@ -34,20 +37,24 @@ static void paint_meaning(struct pen pen, struct screen *screen) {
     if (layout->density != DENSITY_BOXES || screen->cursor.zoomed) {
         place_address(&model->places, layout->root, screen->cursor.zoomed ? TITLE_WIDTH : 0, text);
         pen_format(&pen, STYLE_PLAIN, "%s%s ", screen->cursor.zoomed ? "Zoomed to " : "", text);
-        pen_text(&pen, STYLE_STRONG, scale_format(&probe->scale, model_gauge(model, layout->root)->value, text));
+        pen_text(&pen, STYLE_STRONG,
+                 scale_format(&probe->scale, model_gauge(model, layout->root)->value, text));
         pen_skip(&pen, 1);
     }
     if (layout->cpus_per_cell > 1)
-        pen_format(&pen, STYLE_WARNING, "each bar: the %s of %u CPUs  ", probe->scale.low_is_worst ? "lowest" : "highest", layout->cpus_per_cell);
+        pen_format(&pen, STYLE_WARNING, "each bar: the %s of %u CPUs  ",
+                   probe->scale.low_is_worst ? "lowest" : "highest", layout->cpus_per_cell);
     if (*screen->footprint_of.text && !screen_is_on_map(screen)) {
         put_footprint(&pen, screen);
         return;
     }
     if (probe->monitor && probe->monitor->placed && probe->monitor->level.kind == DIMENSION_LEVEL)
         pen_format(&pen, STYLE_PLAIN, "one value per %s  ", level_name(probe->monitor->level.level));
-    pen_text(&pen, STYLE_FAINT, probe->metric.help);
-    if (layout->density != DENSITY_BOXES && layout->cpus_per_cell == 1)
-        pen_text(&pen, STYLE_FAINT, "; one bar per CPU");
+    if (layout->cpus_per_cell == 1 || canvas_text_width(pen.canvas, probe->metric.help) <= pen_room(&pen))
+        pen_text(&pen, STYLE_FAINT, probe->metric.help);
+    if (layout->density != DENSITY_BOXES && layout->cpus_per_cell == 1 &&
+        pen_room(&pen) >= (int)strlen(per_cpu))
+        pen_text(&pen, STYLE_FAINT, per_cpu);
 }
 
 static void paint_scale(struct pen pen, const struct probe *probe) {
@@ -58,8 +65,8 @@ static void paint_scale(struct pen pen, const struct probe *probe) {
     for (unsigned level = 0; level < HEAT_LEVELS; level++) {
         bool is_last = level == HEAT_LEVELS - 1;
         scale_put_heat(&pen, level);
-        pen_format(&pen, STYLE_PLAIN, " %s%s%s ", is_last && scale->low_is_worst ? "<" : "", scale_format_step(scale, level, text),
-                   is_last && !scale->low_is_worst ? "+" : "");
+        pen_format(&pen, STYLE_PLAIN, " %s%s%s ", is_last && scale->low_is_worst ? "<" : "",
+                   scale_format_step(scale, level, text), is_last && !scale->low_is_worst ? "+" : "");
     }
     if (scale->per_second && probe->metric.unit == UNIT_NUMBER && *probe->metric.unit_label)
         pen_format(&pen, STYLE_FAINT, "%s ", probe->metric.unit_label);

@@ -59,7 +59,8 @@ static void put_bar(struct pen *pen, const struct model *model, const struct gau
 }
 
 static bool is_lit(const struct painter *painter, const struct place *leaf) {
-    return painter->marks.footprint && leaf->cpu >= 0 && cpulist_has(painter->marks.footprint, (uint64_t)leaf->cpu);
+    return painter->marks.footprint && leaf->cpu >= 0 &&
+           cpulist_has(painter->marks.footprint, (uint64_t)leaf->cpu);
 }
 
 /* A selected place without a tile of its own shows on the outermost tiles inside it. */
@@ -183,7 +184,8 @@ static void paint_label(const struct painter *painter, struct rect rect, const s
 static void paint_numbered_cell(const struct painter *painter, struct rect rect, const struct place *place) {
     struct pen pen = pen_at(painter->canvas, rect, 0);
 
-    pen_format(&pen, is_selected(painter, place) || is_lit(painter, place) ? STYLE_SELECTED : STYLE_FAINT, "%*d", painter->model->places.cpu_digits, place->cpu);
+    pen_format(&pen, is_selected(painter, place) || is_lit(painter, place) ? STYLE_SELECTED : STYLE_FAINT,
+               "%*d", painter->model->places.cpu_digits, place->cpu);
     put_glyph(&pen, painter->model, model_gauge(painter->model, place));
     if (pen_room(&pen) >= VALUE_WIDTH)
         put_value(&pen, painter->model, model_gauge(painter->model, place));
@@ -225,7 +227,8 @@ void map_paint(struct canvas *canvas, struct rect area, const struct layout *lay
 
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
         painter.selected_has_tile |= tile->place == marks.selected;
-        painter.title_marks_selected |= marks.selected && tile->leaf_count == 0 && place_holds(marks.selected, tile->place);
+        painter.title_marks_selected |=
+            marks.selected && tile->leaf_count == 0 && place_holds(marks.selected, tile->place);
     }
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
         struct rect rect = tile->rect;

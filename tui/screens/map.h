@@ -11,4 +11,5 @@ struct map_marks {
 };
 
 /* `area` is the room that the layout was fitted to. */
-void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout, const struct model *model, struct map_marks marks);
+void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout,
+               const struct model *model, struct map_marks marks);

@@ -20,7 +20,8 @@ static double node_bytes(const struct frame *frame, const struct hwloc_obj *node
     if (!frame)
         return NAN;
     TABLE_FOREACH(const struct reading_row, row, &frame->readings) {
-        if (row->anchor == topology_anchor(node) && row->covered_ns > 0 && strcmp(frame_name(frame, row->series), series) == 0)
+        if (row->anchor == topology_anchor(node) && row->covered_ns > 0 &&
+            strcmp(frame_name(frame, row->series), series) == 0)
             return row->sum / ns_to_seconds(row->covered_ns);
     }
     return NAN;
@@ -29,7 +30,8 @@ static double node_bytes(const struct frame *frame, const struct hwloc_obj *node
 static void put_node(struct pen *pen, int width, const struct frame *frame, const struct hwloc_obj *node) {
     struct scale scale = scale_of_shares();
     double total = node_bytes(frame, node, "mem_total_bytes");
-    double share = 1 - (node_bytes(frame, node, "mem_free_bytes") + node_bytes(frame, node, "mem_file_bytes")) / total;
+    double share =
+        1 - (node_bytes(frame, node, "mem_free_bytes") + node_bytes(frame, node, "mem_file_bytes")) / total;
     bool known = isfinite(share);
     double gibibytes = (isnan(total) ? (double)node->attr->numanode.local_memory : total) / (1 << 30);
 
@@ -39,7 +41,8 @@ static void put_node(struct pen *pen, int width, const struct frame *frame, cons
     if (!known)
         pen_text(pen, STYLE_FAINT, width >= WITH_NUMBER && width < WITH_SIZE ? ":-" : "-");
     else if (width >= WITH_BAR)
-        scale_put_meter(pen_take(pen, MIN(width - WITH_SIZE - 1, BAR_WIDTH_MAX)), share, scale_level(&scale, share));
+        scale_put_meter(pen_take(pen, MIN(width - WITH_SIZE - 1, BAR_WIDTH_MAX)), share,
+                        scale_level(&scale, share));
     else
         scale_put_heat(pen, scale_level(&scale, share));
     if (known && width >= WITH_SHARE)
@@ -52,7 +55,8 @@ void memory_paint(struct pen pen, const struct model *model) {
     const struct topology *topology = model->epoch->topology;
     unsigned count = topology_count(topology, HWLOC_OBJ_NUMANODE);
 
-    pen_text(&pen, STYLE_FAINT, count > 1 && pen_room(&pen) < (int)(count + 1) * WITH_SIZE ? "Node memory" : "Memory");
+    pen_text(&pen, STYLE_FAINT,
+             count > 1 && pen_room(&pen) < (int)(count + 1) * WITH_SIZE ? "Node memory" : "Memory");
     int width = pen_room(&pen) / (int)MAX(count, 1);
     pen_skip(&pen, width < WITH_NUMBER);
     unsigned shown = (int)count <= pen_room(&pen) ? count : (unsigned)MAX(0, pen_room(&pen) - 1);

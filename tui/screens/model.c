@@ -110,7 +110,8 @@ struct gauge model_read(const struct model *model, const struct probe *probe, co
     }
     /* Totals become rates, because frames differ in length. */
     if (probe->scale.per_second && value_present(gauge.value))
-        gauge.value = value_divide(gauge.value, (struct value){ .number = ns_to_seconds(model->frame->covered_ns) });
+        gauge.value =
+            value_divide(gauge.value, (struct value){ .number = ns_to_seconds(model->frame->covered_ns) });
     gauge.intensity = gauge.value.number / (probe->scale.per_cpu ? cpus : 1);
     return gauge;
 }
@@ -173,7 +174,8 @@ int model_set_frame(struct model *model, const struct frame *frame) {
     if (frame) {
         /* Functions across time need samples that follow one another. */
         uint64_t slack_ns = frame->covered_ns / 2;
-        if (frame->start_ns + slack_ns < model->sampled_ns || frame->start_ns > model->sampled_ns + model->step_ns / 2)
+        if (frame->start_ns + slack_ns < model->sampled_ns ||
+            frame->start_ns > model->sampled_ns + model->step_ns / 2)
             evaluator_forget(model->evaluator);
         model->sampled_ns = frame->end_ns;
         r = evaluator_sample(model->evaluator, frame, model->filter);
@@ -220,7 +222,8 @@ void model_step_metric(struct model *model, bool forward) {
 char *probe_unit(const struct probe *probe, char out[UNIT_TEXT_SIZE]) {
     bool is_bare = probe->scale.unit != UNIT_SHARE && probe->scale.unit != UNIT_SECONDS;
 
-    snprintf(out, UNIT_TEXT_SIZE, "%s%s", is_bare ? probe->metric.unit_label : "", is_bare && probe->scale.per_second ? "/s" : "");
+    snprintf(out, UNIT_TEXT_SIZE, "%s%s", is_bare ? probe->metric.unit_label : "",
+             is_bare && probe->scale.per_second ? "/s" : "");
     return out;
 }
 

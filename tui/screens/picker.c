@@ -62,7 +62,8 @@ bool picker_move(struct picker *picker, struct input input) {
     long count = (long)picker->matches.count;
     long row = (long)picker->selected;
     long clicked = (long)picker->first_shown + input.y - picker->rows.y;
-    bool is_on_row = input.key == INPUT_CLICK && rect_holds(picker->rows, input.x, input.y) && clicked < count;
+    bool is_on_row =
+        input.key == INPUT_CLICK && rect_holds(picker->rows, input.x, input.y) && clicked < count;
 
     if (is_on_row)
         row = clicked;
@@ -79,7 +80,8 @@ bool picker_move(struct picker *picker, struct input input) {
 }
 
 static const struct probe *probe_at(const struct picker *picker, const struct model *model, size_t row) {
-    return row < picker->matches.count ? table_at(&model->probes, *(size_t *)table_at(&picker->matches, row)) : NULL;
+    return row < picker->matches.count ? table_at(&model->probes, *(size_t *)table_at(&picker->matches, row))
+                                       : NULL;
 }
 
 const struct probe *picker_selected(const struct picker *picker, const struct model *model) {
@@ -93,29 +95,37 @@ static void paint_row(struct pen pen, const struct probe *probe, struct value va
     char text[VALUE_TEXT_SIZE];
     char unit_text[UNIT_TEXT_SIZE];
 
-    pen_format(&name, selected ? STYLE_SELECTED : metric->missing ? STYLE_FAINT : STYLE_ACCENT, " %s", metric->name);
+    pen_format(&name,
+               selected          ? STYLE_SELECTED
+               : metric->missing ? STYLE_FAINT
+                                 : STYLE_ACCENT,
+               " %s", metric->name);
     if (selected)
         pen_fill(&name, STYLE_SELECTED, L' ', ' ');
-    pen_right(&number, value_present(value) ? STYLE_STRONG : STYLE_FAINT, scale_format(&probe->scale, value, text));
+    pen_right(&number, value_present(value) ? STYLE_STRONG : STYLE_FAINT,
+              scale_format(&probe->scale, value, text));
     struct pen unit = pen_take(&pen, UNIT_WIDTH);
     pen_text(&unit, STYLE_FAINT, probe_unit(probe, unit_text));
     pen_format(&pen, metric->missing ? STYLE_FAINT : STYLE_PLAIN, " %s", metric->help);
 }
 
-void picker_paint(struct picker *picker, struct canvas *canvas, struct rect area, const struct model *model, const struct place *place) {
+void picker_paint(struct picker *picker, struct canvas *canvas, struct rect area, const struct model *model,
+                  const struct place *place) {
     struct pen pen = pen_at(canvas, rect_take_top(&area, area.height > 1), 0);
     size_t height = (size_t)area.height;
 
-    pen_format(&pen, STYLE_HEADING, " %-*s%*s%*s MEANING (%zu of %zu)", NAME_WIDTH - 1, "COLOUR THE MAP BY", VALUE_WIDTH + 1, "VALUE ", UNIT_WIDTH, "",
-               picker->matches.count, model->probes.count);
+    pen_format(&pen, STYLE_HEADING, " %-*s%*s%*s MEANING (%zu of %zu)", NAME_WIDTH - 1, "COLOUR THE MAP BY",
+               VALUE_WIDTH + 1, "VALUE ", UNIT_WIDTH, "", picker->matches.count, model->probes.count);
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     picker->rows = area;
     picker->first_shown = MIN(picker->first_shown, picker->selected);
     if (height > 0 && picker->selected >= picker->first_shown + height)
         picker->first_shown = picker->selected + 1 - height;
-    for (size_t line = 0, row = picker->first_shown; line < height && row < picker->matches.count; line++, row++) {
+    for (size_t line = 0, row = picker->first_shown; line < height && row < picker->matches.count;
+         line++, row++) {
         const struct probe *probe = probe_at(picker, model, row);
-        paint_row(pen_at(canvas, area, (int)line), probe, model_read(model, probe, place).value, row == picker->selected);
+        paint_row(pen_at(canvas, area, (int)line), probe, model_read(model, probe, place).value,
+                  row == picker->selected);
     }
     pen = pen_at(canvas, area, 0);
     if (picker->matches.count == 0)

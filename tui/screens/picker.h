@@ -21,4 +21,5 @@ bool picker_move(struct picker *picker, struct input input);
 /* NULL when nothing matches. */
 const struct probe *picker_selected(const struct picker *picker, const struct model *model);
 /* With each metric's value at `place`. */
-void picker_paint(struct picker *picker, struct canvas *canvas, struct rect area, const struct model *model, const struct place *place);
+void picker_paint(struct picker *picker, struct canvas *canvas, struct rect area, const struct model *model,
+                  const struct place *place);

@@ -13,7 +13,9 @@ enum {
 };
 
 static const struct scale shares = { .steps = { 0, 0.05, 0.15, 0.3, 0.45, 0.6, 0.75, 0.9 }, .full = 1 };
-static const struct scale spare_shares = { .steps = { 1, 0.95, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1 }, .full = 1, .low_is_worst = true };
+static const struct scale spare_shares = { .steps = { 1, 0.95, 0.85, 0.7, 0.55, 0.4, 0.25, 0.1 },
+                                           .full = 1,
+                                           .low_is_worst = true };
 static const struct scale lost_shares = { .steps = { 0, 0.001, 0.01, 0.03, 0.1, 0.3, 1, 3 } };
 static const struct scale latencies = { .steps = { 0, 1e-5, 1e-4, 1e-3, 3e-3, 1e-2, 1e-1, 1 } };
 static const struct scale decades = { .steps = { 0, 1, 10, 100, 1e3, 1e4, 1e5, 1e6 } };
@@ -27,7 +29,8 @@ static const struct {
     const char *label;
     const struct scale *scale;
 } unit_scales[] = {
-    { "B", &bytes }, { "B/s", &bytes }, { "Hz", &clocks }, { "C", &temperatures }, { "W", &powers }, { "J", &powers },
+    { "B", &bytes },        { "B/s", &bytes }, { "Hz", &clocks },
+    { "C", &temperatures }, { "W", &powers },  { "J", &powers },
 };
 
 static struct scale from_range(double calm, double hot) {
@@ -51,9 +54,12 @@ static struct scale from_unit(const struct metric *metric) {
         return shares;
     if (metric->unit == UNIT_SECONDS && !metric->additive)
         return latencies;
-    /* Running and idling divide a CPU's time. Any other time is a loss, which matters long before it fills one. */
+    /* Running and idling divide a CPU's time. Any other time is a loss, which matters long before it fills
+     * one. */
     if (metric->unit == UNIT_SECONDS)
-        return strcmp(metric->name, "run_s") == 0 ? shares : strcmp(metric->name, "idle_s") == 0 ? spare_shares : lost_shares;
+        return strcmp(metric->name, "run_s") == 0    ? shares
+               : strcmp(metric->name, "idle_s") == 0 ? spare_shares
+                                                     : lost_shares;
     for (size_t i = 0; i < ARRAY_SIZE(unit_scales); i++)
         if (strcmp(metric->unit_label, unit_scales[i].label) == 0)
             return *unit_scales[i].scale;
@@ -67,7 +73,8 @@ struct scale scale_of_shares(void) {
 struct scale scale_for(const struct measure *measure) {
     const struct metric *metric = &measure->metric;
     const struct monitor *monitor = measure->monitor;
-    struct scale scale = monitor && monitor->has_range ? from_range(monitor->calm, monitor->hot) : from_unit(metric);
+    struct scale scale =
+        monitor && monitor->has_range ? from_range(monitor->calm, monitor->hot) : from_unit(metric);
 
     scale.unit = metric->unit;
     scale.caption = metric->unit_label;
@@ -85,7 +92,8 @@ struct scale scale_for(const struct measure *measure) {
 
 unsigned scale_level(const struct scale *scale, double intensity) {
     unsigned level = 0;
-    while (level < STEP_COUNT && (scale->low_is_worst ? intensity <= scale->steps[level + 1] : intensity >= scale->steps[level + 1]))
+    while (level < STEP_COUNT && (scale->low_is_worst ? intensity <= scale->steps[level + 1]
+                                                      : intensity >= scale->steps[level + 1]))
         level++;
     return level;
 }

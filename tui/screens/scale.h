@@ -11,11 +11,11 @@ enum {
 
 struct scale {
     double steps[HEAT_LEVELS]; /* where each heat level starts; they fall when low is worst */
-    double empty, full; /* the numbers at a bar's ends; equal where a bar grows by levels */
-    enum metric_unit unit; /* of the numbers shown */
-    const char *caption;   /* the unit in words, or "" */
-    bool per_second;       /* a total, shown as a rate */
-    bool per_cpu;          /* a sum over CPUs, coloured by its mean */
+    double empty, full;        /* the numbers at a bar's ends; equal where a bar grows by levels */
+    enum metric_unit unit;     /* of the numbers shown */
+    const char *caption;       /* the unit in words, or "" */
+    bool per_second;           /* a total, shown as a rate */
+    bool per_cpu;              /* a sum over CPUs, coloured by its mean */
     bool low_is_worst;
 };
 

@@ -69,7 +69,8 @@ int screen_update_pane(struct screen *screen, unsigned changes) {
                                          .scale = &model->chosen->scale,
                                          .model = model,
                                          .timeline = screen->timeline };
-    int r = changes ? pane_types[screen->view]->update(screen->panes[screen->view], &screen->scene, changes) : 0;
+    int r =
+        changes ? pane_types[screen->view]->update(screen->panes[screen->view], &screen->scene, changes) : 0;
     return r < 0 ? r : find_footprint(screen);
 }
 
@@ -85,7 +86,9 @@ static int change_epoch(struct screen *screen, const struct epoch *epoch, uint64
         !place_holds(screen_zoomed(screen), screen_selected(screen)))
         screen->cursor = (struct cursor){ 0 };
     screen->layout.root = NULL;
-    return screen->prompt.action == ACTION_PICK_METRIC ? picker_search(&screen->picker, model, screen->prompt.text) : 0;
+    return screen->prompt.action == ACTION_PICK_METRIC
+               ? picker_search(&screen->picker, model, screen->prompt.text)
+               : 0;
 }
 
 int screen_refresh(struct screen *screen) {
@@ -110,7 +113,8 @@ int screen_fit_map(struct screen *screen, struct rect room) {
     const struct place *root = screen_zoomed(screen);
     struct layout *layout = &screen->layout;
 
-    if (layout->root == root && room.width == screen->layout_room.width && room.height == screen->layout_room.height)
+    if (layout->root == root && room.width == screen->layout_room.width &&
+        room.height == screen->layout_room.height)
         return 0;
     screen->layout_room = room;
     int for_pane = MIN(room.height / 2, MAX(usual_pane_height, room.height / 3));
@@ -123,5 +127,6 @@ void screen_add_button(struct screen *screen, struct pen from, struct pen pen, i
     struct targets *targets = &screen->targets;
 
     if (targets->button_count < BUTTONS_MAX)
-        targets->buttons[targets->button_count++] = (struct button){ { from.x, from.y, pen.x - from.x, 1 }, key };
+        targets->buttons[targets->button_count++] =
+            (struct button){ { from.x, from.y, pen.x - from.x, 1 }, key };
 }

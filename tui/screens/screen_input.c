@@ -119,7 +119,8 @@ static int act_in_pane(struct screen *screen, enum action action) {
         return search(screen, "");
     }
     if (action == ACTION_SEARCH || !type->act || screen_is_on_map(screen))
-        return reason_set(&screen->message, 0, "Nothing to %s here: the digits bring up the tables.", binding_of(action)->label);
+        return reason_set(&screen->message, 0, "Nothing to %s here: the digits bring up the tables.",
+                          binding_of(action)->label);
     return grant(screen, type->act(screen->panes[screen->view], action));
 }
 
@@ -211,7 +212,8 @@ static int act(struct screen *screen, enum action action, int key) {
         act_on_time(screen, action);
         return 0;
     }
-    return section == SECTION_MOVES && screen_is_on_map(screen) ? move_on_map(screen, action) : act_in_pane(screen, action);
+    return section == SECTION_MOVES && screen_is_on_map(screen) ? move_on_map(screen, action)
+                                                                : act_in_pane(screen, action);
 }
 
 static int pick(struct screen *screen, struct input input) {
@@ -260,7 +262,8 @@ static int click(struct screen *screen, int x, int y) {
     const struct pane_type *type = pane_types[screen->view];
 
     if (rect_holds(targets->time_bar, x, y))
-        timeline_scrub(screen->timeline, (double)(x - targets->time_bar.x) / MAX(1, targets->time_bar.width - 1));
+        timeline_scrub(screen->timeline,
+                       (double)(x - targets->time_bar.x) / MAX(1, targets->time_bar.width - 1));
     if (rect_holds(targets->map, x, y))
         return click_on_map(screen, x - targets->map.x, y - targets->map.y);
     if (rect_holds(targets->pane, x, y) && type->click)

@@ -27,7 +27,8 @@ static int probe_past(struct sparklines *sparklines, const struct epoch *epoch) 
 }
 
 /* Another epoch may have other places. */
-static const struct place *same_place(const struct places *in, const struct places *of, const struct place *place) {
+static const struct place *same_place(const struct places *in, const struct places *of,
+                                      const struct place *place) {
     size_t position = table_position(&of->all, place);
     const struct place *same = position < in->all.count ? table_at(&in->all, position) : NULL;
 
@@ -85,11 +86,15 @@ int sparklines_start(struct sparklines *sparklines, const struct pane_scene *sce
     for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(usual); i++)
         r = add_line(sparklines, model_probe(scene->model, usual[i]));
     sparklines->past.epoch = NULL;
-    return r < 0 ? r : timeline_set_track(scene->timeline, (struct track){ sizeof(float) * sparklines->count * scene->places->all.count, STEPS_MAX, summarise, sparklines });
+    return r < 0 ? r
+                 : timeline_set_track(scene->timeline, (struct track){ sizeof(float) * sparklines->count *
+                                                                           scene->places->all.count,
+                                                                       STEPS_MAX, summarise, sparklines });
 }
 
 /* NAN unless there was a value. */
-static double number_at(const struct sparklines *sparklines, size_t line, int age, enum past_state *ret_state) {
+static double number_at(const struct sparklines *sparklines, size_t line, int age,
+                        enum past_state *ret_state) {
     const struct pane_scene *scene = sparklines->scene;
     size_t column = line * scene->places->all.count + table_position(&scene->places->all, scene->place);
     const void *row = NULL;
@@ -107,7 +112,8 @@ static double find_peak(const struct sparklines *sparklines, size_t line, int st
     return peak;
 }
 
-/* The colour is the map's. Where that goes by powers of ten, heights go by the peak, or few changes would show. */
+/* The colour is the map's. Where that goes by powers of ten, heights go by the peak, or few changes would
+ * show. */
 static void put_past(struct pen pen, const struct sparklines *sparklines, size_t line, double peak) {
     const struct pane_scene *scene = sparklines->scene;
     const struct scale *scale = &sparklines->probes[line]->scale;
@@ -117,9 +123,12 @@ static void put_past(struct pen pen, const struct sparklines *sparklines, size_t
     while (pen_room(&pen) > 0) {
         enum past_state state = PAST_OUTSIDE;
         double number = number_at(sparklines, line, pen_room(&pen) - 1, &state);
-        double height = scale->full > scale->empty ? scale_fill(scale, number / cpus) : number > 0 ? number / peak : 0;
+        double height = scale->full > scale->empty ? scale_fill(scale, number / cpus)
+                        : number > 0               ? number / peak
+                                                   : 0;
         if (!isnan(number))
-            scale_put_column(&pen, scale_level(scale, number / cpus), (unsigned)lround(fmin(height, 1) * (HEAT_LEVELS - 2)));
+            scale_put_column(&pen, scale_level(scale, number / cpus),
+                             (unsigned)lround(fmin(height, 1) * (HEAT_LEVELS - 2)));
         else if (state == PAST_KNOWN || state == PAST_GAP)
             pen_symbol(&pen, STYLE_FAINT, L'-', '-');
         else
@@ -134,8 +143,10 @@ void sparklines_paint(const struct sparklines *sparklines, struct canvas *canvas
     for (size_t i = 0; i < sparklines->count; i++) {
         const struct probe *probe = sparklines->probes[i];
         struct pen pen = pen_at(canvas, area, (int)i);
-        struct pen name = pen_take(&pen, MAX(NAME_WIDTH, canvas_text_width(canvas, sparklines->probes[0]->metric.name) + 6));
-        struct pen past = pen_take(&pen, pen_room(&pen) - VALUE_WIDTH - 1 - (pen_room(&pen) >= PEAK_NEEDS_WIDTH ? PEAK_WIDTH : 0));
+        struct pen name = pen_take(
+            &pen, MAX(NAME_WIDTH, canvas_text_width(canvas, sparklines->probes[0]->metric.name) + 6));
+        struct pen past = pen_take(&pen, pen_room(&pen) - VALUE_WIDTH - 1 -
+                                             (pen_room(&pen) >= PEAK_NEEDS_WIDTH ? PEAK_WIDTH : 0));
 
         pen_text(&name, STYLE_FAINT, "Past ");
         pen_text(&name, STYLE_PLAIN, probe->metric.name);
@@ -145,8 +156,10 @@ void sparklines_paint(const struct sparklines *sparklines, struct canvas *canvas
         else
             put_past(past, sparklines, i, peak);
         struct pen now = pen_take(&pen, VALUE_WIDTH + 1);
-        pen_right(&now, STYLE_STRONG, scale_format(&probe->scale, model_read(scene->model, probe, scene->place).value, text));
+        pen_right(&now, STYLE_STRONG,
+                  scale_format(&probe->scale, model_read(scene->model, probe, scene->place).value, text));
         if (pen_room(&pen) > 0 && !isnan(peak))
-            pen_format(&pen, STYLE_FAINT, "peak %s", scale_format(&probe->scale, (struct value){ .number = peak }, text));
+            pen_format(&pen, STYLE_FAINT, "peak %s",
+                       scale_format(&probe->scale, (struct value){ .number = peak }, text));
     }
 }

@@ -63,7 +63,8 @@ int view_paint(struct canvas *canvas, struct screen *screen) {
         return 0;
     bool has_keys = height >= HEIGHT_FOR_KEYS || screen->prompt.action != ACTION_NONE;
     bars_paint_keys(pen_at(canvas, rect_take_bottom(&area, has_keys), 0), screen);
-    int header_height = height >= HEIGHT_FOR_FILTER && !screen->helping ? HEADER_HEIGHT : height >= HEIGHT_FOR_HEADER;
+    int header_height =
+        height >= HEIGHT_FOR_FILTER && !screen->helping ? HEADER_HEIGHT : height >= HEIGHT_FOR_HEADER;
     header_paint(canvas, rect_take_top(&area, header_height), screen);
     if (screen->helping) {
         help_paint(canvas, area, screen);

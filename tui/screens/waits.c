@@ -53,11 +53,13 @@ void waits_paint(const struct waits *waits, struct canvas *canvas, struct rect a
         struct pen pen = pen_at(canvas, area, area.height - 1 - line);
         for (unsigned i = 0; i < WAITS_COLUMNS; i++) {
             /* Rounded up, since the rare long waits are the ones that matter. */
-            int eighths = (int)ceil((double)waits->counts[i] / (double)most * area.height * EIGHTHS) - line * EIGHTHS;
+            int eighths =
+                (int)ceil((double)waits->counts[i] / (double)most * area.height * EIGHTHS) - line * EIGHTHS;
             struct pen bar = pen_take(&pen, column_width);
             int glyph = MIN(eighths, EIGHTHS) - 1;
             if (eighths > 0)
-                pen_fill(&bar, (enum style)(STYLE_HEAT + i * HEAT_LEVELS / WAITS_COLUMNS), L"▁▂▃▄▅▆▇█"[glyph], "__..::##"[glyph]);
+                pen_fill(&bar, (enum style)(STYLE_HEAT + i * HEAT_LEVELS / WAITS_COLUMNS), L"▁▂▃▄▅▆▇█"[glyph],
+                         "__..::##"[glyph]);
         }
     }
 }
