@@ -408,10 +408,12 @@ static void the_picker_searches_names_and_meanings(void **state) {
     feed(f, 1000, 3);
     type(f, "mLONGEST");
     assert_shows(paint(f), "wait_max_s", "4.00ms", "Longest wait");
+    assert_shows(f->text, "values of Machine");
     assert_lacks(f->text, "switches");
     type(f, "\n");
     assert_shows(paint(f), "Scale", "10us", "1s+");
     assert_shows(f->text, "CPU 2", "4.00ms");
+    assert_shows(paint_at(f, 40, 12), "Scale ▁ 0 ▂▃▄▅▆▇█ 1s+");
     type(f, "mnonsense\n");
     assert_shows(paint(f), "No metric has that");
     type(f, "\x15 IPC \n");

@@ -50,6 +50,8 @@ static void explain(const struct screen *screen, struct reason *ret) {
                                                              : "Measuring the first interval...");
     else if (picked || screen_is_on_map(screen))
         explain_value(screen, picked ? picked : screen->model.chosen, ret);
+    if (!*ret->text && picked)
+        reason_set(ret, 0, "%s", picked->metric.help);
     if (!*ret->text && !picked && type->explain && screen->split != SPLIT_MAP)
         type->explain(screen->panes[screen->view], ret);
 }

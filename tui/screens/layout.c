@@ -44,11 +44,6 @@ static void add_tile(struct attempt *attempt, enum tile_kind kind, const struct 
     attempt->layout->height = MAX(attempt->layout->height, rect.y + rect.height);
 }
 
-static int shortest_title(const struct attempt *attempt, const struct place *place) {
-    char title[PLACE_TITLE_SIZE];
-    return place_title(attempt->places, place, 0, title);
-}
-
 /* Nested boxes */
 
 struct boxes {
@@ -113,7 +108,7 @@ static void list_cpus(const struct boxes *boxes, const struct place *place, stru
 static int box_height(const struct boxes *boxes, const struct place *place, int width, int *ret_columns) {
     if (place->child_count == 0)
         return width < boxes->leaf_width ? NO_FIT : boxes->leaf == TILE_CARD ? CARD_HEIGHT : 1;
-    if (width < FRAME_WIDTH + shortest_title(boxes->attempt, place) + GAUGE_WIDTH + 2)
+    if (width < FRAME_WIDTH + place->title_width + GAUGE_WIDTH + 2)
         return NO_FIT;
 
     struct rect inside = { .width = width - FRAME_WIDTH };
@@ -152,8 +147,7 @@ static bool try_box_form(struct boxes boxes) {
     int title_width = 0;
 
     for (unsigned i = 0; i < attempt->root->leaf_count; i++)
-        title_width =
-            MAX(title_width, shortest_title(attempt, places_leaf(places, attempt->root->first_leaf + i)));
+        title_width = MAX(title_width, places_leaf(places, attempt->root->first_leaf + i)->title_width);
     attempt->line_title_width = title_width;
     int line_width =
         title_width + (boxes.named ? NAMED_BAR_MIN + THREAD_WIDTH_MIN : LINE_BAR_MIN) + VALUE_WIDTH + 3;
@@ -335,7 +329,7 @@ static bool try_named_cells(const struct rows *rows) {
     int height = 0;
 
     ROW_FOREACH(row, rows) {
-        name.width = MAX(name.width, shortest_title(attempt, row) + 1);
+        name.width = MAX(name.width, row->title_width + 1);
     }
     int width = (attempt->width - name.width) / CELL_LINE_STEP * CELL_LINE_STEP;
     if (width <= 0)

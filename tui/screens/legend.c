@@ -7,6 +7,7 @@
 enum {
     TITLE_WIDTH = 28,
     CPUS_WIDTH = 16,
+    EVERY_STEP_WIDTH = 70,
 };
 
 static void put_footprint(struct pen *pen, const struct screen *screen) {
@@ -60,11 +61,14 @@ static void paint_meaning(struct pen pen, struct screen *screen) {
 static void paint_scale(struct pen pen, const struct probe *probe) {
     const struct scale *scale = &probe->scale;
     char text[VALUE_TEXT_SIZE];
+    bool is_brief = pen_room(&pen) < EVERY_STEP_WIDTH;
 
     pen_text(&pen, STYLE_FAINT, "Scale ");
     for (unsigned level = 0; level < HEAT_LEVELS; level++) {
         bool is_last = level == HEAT_LEVELS - 1;
         scale_put_heat(&pen, level);
+        if (is_brief && level > 0 && !is_last)
+            continue;
         pen_format(&pen, STYLE_PLAIN, " %s%s%s ", is_last && scale->low_is_worst ? "<" : "",
                    scale_format_step(scale, level, text), is_last && !scale->low_is_worst ? "+" : "");
     }

@@ -113,9 +113,12 @@ void picker_paint(struct picker *picker, struct canvas *canvas, struct rect area
                   const struct place *place) {
     struct pen pen = pen_at(canvas, rect_take_top(&area, area.height > 1), 0);
     size_t height = (size_t)area.height;
+    char title[PLACE_TITLE_SIZE];
 
-    pen_format(&pen, STYLE_HEADING, " %-*s%*s%*s MEANING (%zu of %zu)", NAME_WIDTH - 1, "COLOUR THE MAP BY",
-               VALUE_WIDTH + 1, "VALUE ", UNIT_WIDTH, "", picker->matches.count, model->probes.count);
+    place_title(&model->places, place, 0, title);
+    pen_format(&pen, STYLE_HEADING, " %-*s%*s%*s MEANING (%zu of %zu); values of %s", NAME_WIDTH - 1,
+               "COLOUR THE MAP BY", VALUE_WIDTH + 1, "VALUE ", UNIT_WIDTH, "", picker->matches.count,
+               model->probes.count, title);
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     picker->rows = area;
     picker->first_shown = MIN(picker->first_shown, picker->selected);

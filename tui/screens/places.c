@@ -88,6 +88,7 @@ static int open_place(struct places *places, struct place place, size_t *ret_pos
 static void close_place(struct places *places, size_t position) {
     struct place *place = table_at(&places->all, position);
     bool only_bare_cores = true;
+    char title[PLACE_TITLE_SIZE];
 
     place->size = places->all.count - position;
     place->leaf_count = (unsigned)places->leaves.count - place->first_leaf;
@@ -100,6 +101,7 @@ static void close_place(struct places *places, size_t position) {
     /* A row's label is the only room there is for the kind of its cores. */
     if (places->kind_count > 1 && place->kind < 0 && !place->is_core && !place->offline)
         place->ends_row = false;
+    place->title_width = place_title(places, place, 0, title);
 }
 
 static int add_offline(struct places *places, hwloc_const_cpuset_t cpus) {

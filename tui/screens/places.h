@@ -17,11 +17,12 @@ struct place {
     unsigned child_count;
     unsigned first_leaf; /* a position in places.leaves */
     unsigned leaf_count;
-    int cpu;       /* a leaf's kernel number, else -1 */
-    int kind;      /* of its cores; -1 when they differ, or are the same on the whole machine */
-    bool offline;  /* offline CPUs have no objects, and share one parent */
-    bool is_core;  /* or a CPU that is in no core */
-    bool ends_row; /* a last-level cache, or what stands in for one */
+    int cpu;         /* a leaf's kernel number, else -1 */
+    int kind;        /* of its cores; -1 when they differ, or are the same on the whole machine */
+    bool offline;    /* offline CPUs have no objects, and share one parent */
+    bool is_core;    /* or a CPU that is in no core */
+    bool ends_row;   /* a last-level cache, or what stands in for one */
+    int title_width; /* of its shortest title */
     unsigned object_count;
     hwloc_obj_t objects[PLACE_OBJECTS_MAX]; /* outermost first */
 };
