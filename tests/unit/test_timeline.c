@@ -137,8 +137,8 @@ static void moves_stop_at_the_ends(void **state) {
 }
 
 static void zooming_out_sums_each_frame_once(void **state) {
-    static const uint64_t around_13[] = { BITS(12, 2), BITS(10, 5), BITS(10, 10), BITS(0, 30),
-                                          BITS(0, 40), BITS(0, 40) };
+    static const uint64_t around_13[] = { BITS(12, 2), BITS(10, 5), BITS(10, 10),
+                                          BITS(0, 30), BITS(0, 40), BITS(0, 40) };
     struct fixture *f = *state;
 
     feed(f, 0, 40);
@@ -156,8 +156,8 @@ static void zooming_out_sums_each_frame_once(void **state) {
 }
 
 static void a_gap_is_no_data_and_each_step_is_read_once(void **state) {
-    static const enum past_state states[] = { PAST_KNOWN, PAST_GAP, PAST_GAP, PAST_KNOWN, PAST_KNOWN,
-                                              PAST_OUTSIDE };
+    static const enum past_state states[] = { PAST_KNOWN, PAST_GAP,   PAST_GAP,
+                                              PAST_KNOWN, PAST_KNOWN, PAST_OUTSIDE };
     struct fixture *f = *state;
     unsigned calls = 0;
     uint64_t tag = 0;

@@ -116,7 +116,8 @@ bool reel_sweep(struct reel *reel, const struct epoch *keep) {
 }
 
 static size_t epoch_bytes(const struct kept_epoch *kept) {
-    return kept->record.count + (size_t)EPOCH_BYTES_PER_CPU * topology_count(kept->epoch->topology, HWLOC_OBJ_PU);
+    return kept->record.count +
+           (size_t)EPOCH_BYTES_PER_CPU * topology_count(kept->epoch->topology, HWLOC_OBJ_PU);
 }
 
 static void forget_frames(struct reel *reel, size_t down_to_bytes) {

@@ -136,10 +136,9 @@ int timeline_new(const struct options *options, struct source *replay, struct ti
     CLEANUP(timeline_freep) struct timeline *timeline = malloc(sizeof *timeline);
     if (!timeline)
         return -ENOMEM;
-    *timeline = (struct timeline){ .options = options,
-                                   .replay = replay != NULL,
-                                   .slots = ARRAY_OF(struct slot),
-                                   .rows = ARRAY_OF(char) };
+    *timeline = (struct timeline){
+        .options = options, .replay = replay != NULL, .slots = ARRAY_OF(struct slot), .rows = ARRAY_OF(char)
+    };
 
     int r = reel_new(replay, REEL_BYTES_MAX, &timeline->reel);
     if (r >= 0)
@@ -407,7 +406,9 @@ static int fill_step(struct timeline *timeline, uint64_t step, uint64_t until_ns
     if (moment->frame)
         r = track->summarise(moment, row_of(timeline, step), track->context);
     *(struct slot *)table_at(&timeline->slots, step % track->length) =
-        (struct slot){ step, r < 0 ? PAST_PENDING : moment->frame ? PAST_KNOWN : PAST_GAP };
+        (struct slot){ step, r < 0           ? PAST_PENDING
+                             : moment->frame ? PAST_KNOWN
+                                             : PAST_GAP };
     return r;
 }
 

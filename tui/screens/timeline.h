@@ -20,8 +20,8 @@ struct timeline_position {
     bool replay;
     bool paused;
     uint64_t step_ns;
-    uint64_t step;  /* the cursor's, from 0 for the oldest */
-    uint64_t steps; /* gaps too; 0 before the first data */
+    uint64_t step;      /* the cursor's, from 0 for the oldest */
+    uint64_t steps;     /* gaps too; 0 before the first data */
     uint64_t behind_ns; /* from the cursor to the newest data */
 };
 
