@@ -161,14 +161,14 @@ def test_one_key_names_who_delays_a_starved_cgroup(rig, terminal, cgroup, cpu):
     terminal.wait_for(rf"/service +\d+%.? .*/batch +[\d.]+%.? +{cpu}\b")
 
 
-# Each step is a key as tmux names it, and what the screen shows after it but not before. Tours start paused at
-# the end of a replay of 20 s. DETAIL finds the title of the detail pane.
+# Each step is a key as tmux names it, and what the screen shows after it but not before. Tours start paused
+# at the end of a replay of 20 s. DETAIL finds the title of the detail pane.
 DETAIL = r"Detail .*\n"
 TOURS = {
     "views": [
         ("2", r"PID PROCESS"), ("v", r"^CGROUP"), ("4", "THAT WAITED"), ("z", r"the end\n 1 Detail"),
-        ("z", r"Detail .*\n.*\n q quit"), ("1", "WHO RAN HERE"), ("9", None), ("?", "Tab +Colour by"),
-        ("Escape", "WHO RAN HERE"), ("C-l", None),
+        ("z", r"Detail .*\n.*\n q quit"), ("1", "WHO RAN HERE"), ("?", "Tab +Colour by"),
+        ("Escape", "WHO RAN HERE"),
     ],
     "moves": [
         ("Down", DETAIL + "Package 0 "), ("Right", DETAIL + "Package 1 "), ("Left", DETAIL + "Package 0 "),
@@ -188,9 +188,10 @@ TOURS = {
         ("o", r"▸ / "),
     ],
     "filters": [
-        ("G", DETAIL + ".*CPU 15 "), ("f", "Filter: cpu 15 "), ("x", "Filter: none"), ("c", "Cgroup path or glob"),
-        ("batch.slice", "batch.slice_"), ("Enter", "Filter: cgroup /batch.slice "), ("p", "PID: +_"),
-        ("12", "PID: +12_"), ("BSpace", "PID: +1_"), ("C-u", "PID: +_"), ("7", "7_"), ("Enter", "slice pid 7 "),
+        ("G", DETAIL + ".*CPU 15 "), ("f", "Filter: cpu 15 "), ("x", "Filter: none"),
+        ("c", "Cgroup path or glob"), ("batch.slice", "batch.slice_"),
+        ("Enter", "Filter: cgroup /batch.slice "), ("p", "PID: +_"), ("12", "PID: +12_"),
+        ("BSpace", "PID: +1_"), ("C-u", "PID: +_"), ("7", "7_"), ("Enter", "slice pid 7 "),
     ],
     "time": [
         ("[", ":19$"), ("{", ":17$"), ("]", ":18$"), ("}", ":20$"), ("-", "every 2s"), ("+", "every 1s"),
@@ -200,20 +201,33 @@ TOURS = {
 }
 
 
+@pytest.mark.any_load
 @pytest.mark.parametrize("tour", TOURS)
 def test_keys_do_what_the_help_says(terminal, replay, tour):
     terminal.start("--replay", replay)
     terminal.press("[", "n")
     terminal.wait_for("PAUSED .*:20$")
     for key, outcome in TOURS[tour]:
-        assert not (outcome and re.search(outcome, terminal.text(), re.MULTILINE)), f"{outcome} came before {key}"
+        assert not re.search(outcome, terminal.text(), re.MULTILINE), f"{outcome} came before {key}"
         terminal.press("--", key)
-        terminal.wait_for(outcome or "q quit")
+        terminal.wait_for(outcome)
     terminal.press("q")
     assert terminal.exit_status() == 0
 
 
-def test_the_tours_press_every_key_of_the_bindings_table():
+@pytest.mark.any_load
+def test_ctrl_l_mends_the_screen_and_a_digit_without_a_view_does_nothing(terminal, replay):
+    terminal.start("--replay", replay)
+    terminal.press("[", "n")
+    terminal.wait_for("PAUSED .*:20$")
+    Path(terminal.ask("pane_tty")).write_text("\x1b7\x1b[4;90Hscribble\x1b8")
+    terminal.wait_for("scribble")
+    terminal.press("9", "C-l")
+    terminal.wait_for(r"(?s)\A(?!.*scribble).*WHO RAN HERE")
+
+
+@pytest.mark.any_load
+def test_the_tests_press_every_key_of_the_bindings_table():
     in_tmux = {"' '": "Space", "INPUT_TAB": "Tab", "INPUT_BACK_TAB": "BTab", "INPUT_CONTROL_L": "C-l",
                "INPUT_BACKSPACE": "BSpace", "INPUT_PAGE_UP": "PPage", "INPUT_PAGE_DOWN": "NPage"}
     source = (Path(__file__).resolve().parents[2] / "tui/screens/keys.c").read_text()
@@ -221,9 +235,11 @@ def test_the_tours_press_every_key_of_the_bindings_table():
     bound = {in_tmux.get(key) or (key[1] if key[0] == "'" else key.removeprefix("INPUT_").title())
              for row in rows for key in row.split(", ")}
     assert len(rows) == source.count("SECTION_")
-    assert bound - {key for tour in TOURS.values() for key, _ in tour} == {"q"}
+    toured = {key for tour in TOURS.values() for key, _ in tour}
+    assert bound <= toured | {"q", "9", "C-l"}
 
 
+@pytest.mark.any_load
 def test_resizing_redraws_to_the_new_size(terminal, replay):
     terminal.start("--replay", replay)
     for width, height in (80, 24), (2, 1), (240, 67), (20, 5), (100, 30):

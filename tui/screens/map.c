@@ -221,15 +221,21 @@ static void paint_cell(const struct painter *painter, struct rect rect, const st
         put_glyph(&pen, model, worst);
 }
 
+static void find_selected(struct painter *painter, const struct layout *layout) {
+    const struct place *selected = painter->marks.selected;
+
+    TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
+        painter->selected_has_tile |= tile->place == selected;
+        painter->title_marks_selected |= tile->leaf_count == 0 && place_holds(selected, tile->place);
+    }
+}
+
 void map_paint(struct canvas *canvas, struct rect area, const struct layout *layout,
                const struct model *model, struct map_marks marks) {
     struct painter painter = { .canvas = canvas, .model = model, .root = layout->root, .marks = marks };
 
-    TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
-        painter.selected_has_tile |= tile->place == marks.selected;
-        painter.title_marks_selected |=
-            marks.selected && tile->leaf_count == 0 && place_holds(marks.selected, tile->place);
-    }
+    if (marks.selected)
+        find_selected(&painter, layout);
     TABLE_FOREACH(const struct tile, tile, &layout->tiles) {
         struct rect rect = tile->rect;
         rect.x += area.x;
