@@ -265,6 +265,15 @@ def test_a_lost_daemon_shows_and_is_found_again(rig, terminal):
     terminal.wait_for(" ago$")
 
 
+def test_a_silent_daemon_shows_and_is_waited_for(rig, terminal):
+    daemon = rig.daemon()
+    terminal.start("--socket", daemon.socket)
+    daemon.popen.send_signal(signal.SIGSTOP)
+    terminal.wait_for("(?s)DAEMON LOST.*has not answered")
+    daemon.popen.send_signal(signal.SIGCONT)
+    terminal.wait_for(r"(?s)\Atopotop .* live$")
+
+
 def test_a_private_daemon_is_started_again(terminal):
     pid = terminal.start()
     (first,) = children(pid)
