@@ -4,6 +4,8 @@ set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../packaging/setup.sh"
 
+export TOPOTOP_LAB=${TOPOTOP_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/topotop/lab}
+
 usage() {
     cat <<'TEXT'
 Usage: tests/run.sh [SUITE]...
@@ -16,7 +18,7 @@ Usage: tests/run.sh [SUITE]...
 
 The default is: unit sanitize system lab
 TOPOTOP_BUILD names the build directory (build), TOPOTOP_WERROR=ON makes warnings errors,
-TOPOTOP_LAB names the lab's downloads (~/.cache/topotop/lab), and PYTEST_ADDOPTS passes
+TOPOTOP_LAB names the tests' downloads (~/.cache/topotop/lab), and PYTEST_ADDOPTS passes
 options to the system and lab suites.
 TEXT
 }
@@ -42,8 +44,11 @@ suite_sanitize() {
 
 suite_system() {
     build_tests "$build_dir"
+    if is_debian_12; then
+        "$source_dir/tests/unpack_servers.sh" "$TOPOTOP_LAB"
+    fi
     # No caches, which would leave root's files in the user's tree.
-    local pytest=(env "TOPOTOP_BUILD=$build_dir" "PYTEST_ADDOPTS=${PYTEST_ADDOPTS:-}"
+    local pytest=(env "TOPOTOP_BUILD=$build_dir" "TOPOTOP_LAB=$TOPOTOP_LAB" "PYTEST_ADDOPTS=${PYTEST_ADDOPTS:-}"
         /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/system")
     if can_be_root; then
         as_root "${pytest[@]}"
@@ -60,7 +65,6 @@ suite_lab() {
     fi
     need_packages lab
     build_tests "$build_dir"
-    export TOPOTOP_LAB=${TOPOTOP_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/topotop/lab}
     "$source_dir/tests/lab/prepare.sh" "$TOPOTOP_LAB"
     as_owner cmake -S "$source_dir" -B "$build_dir/arm64" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
         --toolchain "$source_dir/tests/lab/arm64.cmake" "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")"
