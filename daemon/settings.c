@@ -20,6 +20,7 @@ enum {
 };
 enum {
     OPTION_SOCKET = 256,
+    OPTION_STATE_DIRECTORY,
     OPTION_CONFIG,
     OPTION_CHECK,
     OPTION_PRIVATE_FD,
@@ -38,6 +39,7 @@ static const char usage[] =
     "      --config FILE          read this instead of the files in /etc/topotop; repeatable\n"
     "      --check                check the configuration, and exit\n"
     "      --socket PATH          listen here (" SOCKET_PATH_DEFAULT ")\n"
+    "      --state-dir DIR        keep the history here ($STATE_DIRECTORY, or /var/lib/topotop)\n"
     "  -i, --interval DURATION    length of a frame, 10ms to 1min (1s)\n"
     "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
     "      --collector KIND       bpf, proc, or auto for the first that works (auto)\n"
@@ -89,6 +91,9 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     case OPTION_SOCKET:
         settings->socket_path = value;
         return 1;
+    case OPTION_STATE_DIRECTORY:
+        settings->state_directory = value;
+        return *value ? 1 : reason_set(why, -EINVAL, "--state-dir takes a directory");
     case OPTION_PRIVATE_FD:
         if (text_to_u64(value, INT_MAX, &number) < 0)
             return reason_set(why, -EINVAL, "--private-fd takes a descriptor, not '%s'", value);
@@ -128,6 +133,7 @@ static const struct option options[] = {
     { "config", required_argument, NULL, OPTION_CONFIG },
     { "check", no_argument, NULL, OPTION_CHECK },
     { "socket", required_argument, NULL, OPTION_SOCKET },
+    { "state-dir", required_argument, NULL, OPTION_STATE_DIRECTORY },
     { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
     { "trace", no_argument, NULL, OPTION_TRACE },
     { "interval", required_argument, NULL, 'i' },

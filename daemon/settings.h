@@ -22,8 +22,9 @@ struct settings {
     struct monitors *monitors;
     bool check; /* only check the configuration */
     const char *socket_path;
-    int private_fd; /* the socket of the one client that started us, or -1 */
-    bool trace;     /* also send that client each slice and wakeup */
+    const char *state_directory; /* or NULL */
+    int private_fd;              /* the socket of the one client that started us, or -1 */
+    bool trace;                  /* also send that client each slice and wakeup */
     enum collector_choice collector;
     uint64_t interval_ns;
     uint32_t rows;          /* per CPU and interval; 0 to size by the machine */

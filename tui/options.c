@@ -1,12 +1,12 @@
 #include "tui/options.h"
 
-#include <ctype.h>
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
 
 #include "lib/base/cgroupfs.h"
+#include "lib/base/size.h"
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
@@ -245,21 +245,9 @@ static int take_export_format(struct options *options, const char *name) {
     return 0;
 }
 
-/* K, M and G are powers of 1024, with or without "B" or "iB". */
 static int parse_size(const char *text, uint64_t *ret) {
-    static const char prefixes[] = "kmg";
-    char *unit = NULL;
-    double size = strtod(text, &unit);
-
-    unit += strspn(unit, " ");
-    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
-    if (prefix) {
-        size *= 1 << 10 * (prefix - prefixes + 1);
-        unit += 1 + (strcasecmp(unit + 1, "ib") == 0);
-    }
-    if (!(size >= 1 && size < 0x1p62) || (*unit && strcasecmp(unit, "b") != 0))
+    if (size_parse(text, ret) < 0)
         return log_error(ERROR_USAGE, "'%s' is not a size, such as 500K, 64M or 2G", text);
-    *ret = (uint64_t)size;
     return 0;
 }
 
@@ -333,8 +321,8 @@ static const struct option_spec specs[] = {
     { OPTIONS_SPAN | OPTIONS_RANGE, 0, "whole-machine", NULL, ARGUMENT_VERBATIM, take_whole_machine,
       "all that ran, not only the command" },
     { OPTIONS_SPAN | OPTIONS_RANGE, 0, "since", "TIME", ARGUMENT_WORD, take_since,
-      "replay from +5s, -10min, 14:30 or a date" },
-    { OPTIONS_SPAN | OPTIONS_RANGE, 0, "until", "TIME", ARGUMENT_WORD, take_until, "replay up to this time" },
+      "history or replay from -10min, 14:30, +5s or a date" },
+    { OPTIONS_SPAN | OPTIONS_RANGE, 0, "until", "TIME", ARGUMENT_WORD, take_until, "and up to this time" },
     { OPTIONS_SPAN, 'd', "duration", "DURATION", ARGUMENT_WORD, take_duration,
       "measure this long, such as 500ms or 10min" },
     { OPTIONS_INTERVAL, 'i', "interval", "DURATION", ARGUMENT_WORD, take_interval,

@@ -44,6 +44,7 @@ int client_new(sd_event *loop, int fd, sd_event_io_handler_t on_ready, struct cl
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
         return -errno;
     client->pid = peer.pid;
+    client->uid = peer.uid;
     if (stream_reader_new(REQUEST_MAX, &client->reader) < 0 || stream_put_header(&client->backlog) < 0)
         return -ENOMEM;
     int r = sd_event_add_io(loop, &client->watch, fd, EPOLLIN | EPOLLOUT, on_ready, client);

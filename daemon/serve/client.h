@@ -13,6 +13,7 @@ enum {
 struct client {
     struct server *server;
     pid_t pid;
+    uid_t uid;
     uint64_t connected_ns;
     bool greeted; /* it has sent a valid stream header, and gets frames */
     bool awaits_cut;

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "daemon/serve/history.h"
 #include "daemon/serve/listener.h"
 #include "daemon/serve/sinks.h"
 #include "lib/base/file.h"
@@ -118,8 +119,10 @@ static void answer_requests(struct client *client) {
         }
         if (request.kind == REQUEST_TAG)
             tag(client, (pid_t)request.pid, &reply);
-        else
+        else if (request.kind != REQUEST_HISTORY)
             reason_set(&reply.error, 0, "this daemon does not know request %u", request.kind);
+        else if (history_serve(&client->server->sinks, client, &request, &reply.error) >= 0)
+            return;
         client_reply(client, &reply);
     }
     greet(client);

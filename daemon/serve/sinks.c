@@ -2,7 +2,10 @@
 
 #include <errno.h>
 
+#include "daemon/serve/history.h"
+
 static const struct sink_kind *const kinds[] = {
+    &history_sink,
     NULL,
 };
 

@@ -25,6 +25,7 @@ enum section_kind {
     SECTION_MONITOR,
     SECTION_SOURCE,
     SECTION_PLUGIN,
+    SECTION_HISTORY,
     SECTION_KIND_COUNT,
 };
 
@@ -84,6 +85,9 @@ const struct config_section *config_find(const struct config *config, enum secti
 /* Both accept a NULL section, and give NULL for an absent key. */
 const struct config_entry *config_entry(const struct config_section *section, const char *key);
 const char *config_value(const struct config_section *section, const char *key);
+
+/* 1 for yes, true, on or 1 in any letter case, and 0 for their opposites. Else as config_error(). */
+int config_yes_or_no(const struct config_entry *entry, struct reason *why);
 
 /* Sets `why` to "FILE:LINE: ..." and returns -EINVAL. */
 int config_error(struct reason *why, struct config_origin origin, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -23,6 +23,7 @@ static const struct section_schema {
     [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "range") },
     [SECTION_SOURCE] = { "source", true, NULL },
     [SECTION_PLUGIN] = { "plugin", true, KEYS("path") },
+    [SECTION_HISTORY] = { "history", false, KEYS("enabled", "max_age", "max_size") },
 };
 
 struct index_row {
@@ -237,4 +238,13 @@ const struct config_entry *config_entry(const struct config_section *section, co
 const char *config_value(const struct config_section *section, const char *key) {
     const struct config_entry *entry = config_entry(section, key);
     return entry ? entry->value : NULL;
+}
+
+int config_yes_or_no(const struct config_entry *entry, struct reason *why) {
+    static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        if (strcasecmp(entry->value, words[i]) == 0)
+            return (int)(i % 2);
+    return config_error(why, entry->origin, "%s takes yes or no, not '%s'", entry->key, entry->value);
 }

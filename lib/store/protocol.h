@@ -14,16 +14,44 @@ enum request_kind {
     REQUEST_CUT = 1,
     /* Tag the client's own child `pid`, from its next exec on, and its descendants. The reply has the job. */
     REQUEST_TAG,
+    /*
+     * Send a span of the history, and no more live frames. Its epochs and frames stand between two replies,
+     * and the daemon then hangs up. If the first reply has an error, it is the only one.
+     */
+    REQUEST_HISTORY,
+};
+
+enum time_origin {
+    TIME_UNSET,
+    TIME_AFTER_START, /* of the history */
+    TIME_BEFORE_NOW,
+    TIME_WALL, /* since 1970 */
+};
+
+struct request_time {
+    uint32_t origin;
+    uint64_t ns;
 };
 
 struct request {
     uint32_t kind;
     uint32_t pid;
+    struct request_time since;
+    struct request_time until;
+    uint64_t duration_ns; /* before `until` if that is set, else after `since`; or 0 */
+};
+
+struct history_answer {
+    uint64_t from_ns; /* the span, on the clock of the frames that follow */
+    uint64_t until_ns;
+    uint64_t kept_wall_start_ns; /* all that the history has */
+    uint64_t kept_wall_end_ns;
 };
 
 struct reply {
     uint32_t kind; /* the request's; 0 when the daemon ends the conversation */
     uint64_t job;
+    struct history_answer history;
     bool wrong_usage;    /* the error is in what the user asked for, such as an unknown event */
     struct reason error; /* "" on success */
 };

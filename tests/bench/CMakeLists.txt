@@ -4,3 +4,6 @@ target_link_libraries(switch-probe PRIVATE workload-support)
 add_executable(monitor-cost monitor_cost.c)
 target_link_libraries(monitor-cost PRIVATE topotop-lib)
 target_link_options(monitor-cost PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray)
+
+add_executable(history-week history_week.c)
+target_link_libraries(history-week PRIVATE simulator)

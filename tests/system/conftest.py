@@ -25,6 +25,7 @@ def no_service(monkeypatch, tmp_path):
     """Keeps every test away from a topotopd that may be serving this machine, and from its files."""
     monkeypatch.setenv("TOPOTOP_CONFIG_DIR", str(tmp_path / "absent"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "absent"))
+    monkeypatch.setenv("STATE_DIRECTORY", str(tmp_path / "state"))
     monkeypatch.setenv("TOPOTOP_SOCKET", str(tmp_path / "absent.sock"))
 
 

@@ -122,7 +122,8 @@ class Workload(Process):
 class Daemon(Process):
     def __init__(self, argv, stem):
         self.socket = stem.with_suffix(".sock")
-        super().__init__([*argv, "--socket", self.socket], stem)
+        state = [] if "--state-dir" in argv else ["--state-dir", stem.with_suffix(".state")]
+        super().__init__([*argv, *state, "--socket", self.socket], stem)
 
     def _listens(self):
         self.assert_running()

@@ -97,3 +97,11 @@ uint64_t moment_on_day(struct instant moment, uint64_t wall_start_ns, uint64_t w
     /* A start is shown in whole seconds, and may be typed as shown. */
     return first_ns + NS_PER_S <= wall_start_ns && second_ns <= wall_end_ns ? second_ns : first_ns;
 }
+
+uint64_t moment_last(struct instant moment, uint64_t wall_ns) {
+    return on_day(moment, wall_ns, on_day(moment, wall_ns, 0) <= wall_ns ? 0 : -1);
+}
+
+uint64_t moment_next(struct instant moment, uint64_t wall_ns) {
+    return on_day(moment, wall_ns, on_day(moment, wall_ns, 0) > wall_ns ? 0 : 1);
+}

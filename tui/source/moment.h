@@ -20,3 +20,6 @@ int moment_parse(const char *text, struct instant *ret);
 /* The wall time of a MOMENT_TIME_OF_DAY: the first within the range, or else that on the range's first day.
  */
 uint64_t moment_on_day(struct instant moment, uint64_t wall_start_ns, uint64_t wall_end_ns);
+/* The same: the last one up to `wall_ns`, and the first one after it. */
+uint64_t moment_last(struct instant moment, uint64_t wall_ns);
+uint64_t moment_next(struct instant moment, uint64_t wall_ns);

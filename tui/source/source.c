@@ -8,6 +8,7 @@
 
 #include "lib/base/time.h"
 #include "lib/store/codec.h"
+#include "tui/source/history.h"
 #include "tui/source/host.h"
 #include "tui/source/needs.h"
 #include "tui/source/private.h"
@@ -106,8 +107,9 @@ int source_request(struct source *source, struct request request) {
         r = send_bytes(source, &bytes);
     if (r < 0)
         return log_errno(r, "cannot send a request to topotopd");
-    if (source->unanswered++ == 0)
+    if (source->unanswered == 0)
         source->heard_ns = clock_ns(CLOCK_MONOTONIC);
+    source->unanswered += request.kind == REQUEST_HISTORY ? 2 : 1;
     return 0;
 }
 
@@ -342,12 +344,34 @@ int source_reconnect(struct source *source, const struct options *options) {
     return greet(source);
 }
 
+static int open_history(struct options *options) {
+    CLEANUP(source_freep) struct source *source = NULL;
+    const char *path = socket_path(&options->source);
+    struct request request;
+
+    int r = history_make_request(options, &request);
+    if (r >= 0)
+        r = source_new(&source);
+    if (r < 0)
+        return r;
+    r = connect_to(source, path);
+    if (r == -ENOENT || r == -ENOTDIR || r == -ECONNREFUSED)
+        return log_error(
+            r,
+            "--since and --until read the history of a running topotopd, and none listens at %s; "
+            "start it, or name a recording with --replay FILE",
+            path);
+    if (r < 0)
+        return log_errno(r, "cannot read the history of the daemon at %s", path);
+    r = shake_hands(source);
+    return r < 0 ? r : history_open(source, request, options);
+}
+
 int source_prepare(struct options *options) {
     if (options->source.replay)
         return replay_open(options);
     if (options->span.since.kind || options->span.until.kind)
-        return log_error(ERROR_USAGE,
-                         "--since and --until choose a part of a recording, and need --replay FILE");
+        return open_history(options);
     return host_check_filter(options);
 }
 

@@ -9,7 +9,10 @@
 
 struct source;
 
-/* Opens the recording if there is one, and checks the filter against it or else against this machine. */
+/*
+ * Opens the recording if there is one, and checks the filter against it or else against this machine. A span
+ * of the daemon's history is fetched now, and is from then on a recording that holds only that span.
+ */
 int source_prepare(struct options *options);
 
 /*

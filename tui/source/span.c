@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "lib/base/time.h"
+#include "lib/frame/recount.h"
 #include "tui/output/output.h"
 #include "tui/source/job.h"
 #include "tui/source/source.h"
@@ -21,8 +22,9 @@ struct span {
     struct job *job;
     struct filter filter; /* a shallow copy of the options' */
     struct frame *merged;
-    char *notice;         /* the last one shown */
-    uint64_t interval_ns; /* or 0 for one report */
+    struct names counters; /* of `merged` */
+    char *notice;          /* the last one shown */
+    uint64_t interval_ns;  /* or 0 for one report */
     bool measuring;
     uint64_t start_ns;
     uint64_t end_ns;
@@ -32,7 +34,19 @@ struct span {
 static void span_release(struct span *span) {
     source_free(span->source);
     frame_free(span->merged);
+    names_release(&span->counters);
     free(span->notice);
+}
+
+/* A span of the history may reach across a restart with other events. */
+static int follow_counters(struct span *span, const struct epoch *epoch) {
+    CLEANUP(names_release) struct names before = span->counters;
+
+    span->counters = names_empty();
+    int r = counters_name(epoch, &span->counters);
+    if (r >= 0 && span->merged->covered_ns)
+        r = frame_recount(span->merged, &before, &span->counters);
+    return r < 0 ? log_errno(r, "cannot follow the change of events") : 0;
 }
 
 static int take_epoch(struct span *span) {
@@ -43,7 +57,8 @@ static int take_epoch(struct span *span) {
         free(span->notice);
         span->notice = strdup(epoch->notice);
     }
-    return span->consumer->on_epoch(epoch, span->consumer->context);
+    int r = follow_counters(span, epoch);
+    return r < 0 ? r : span->consumer->on_epoch(epoch, span->consumer->context);
 }
 
 static bool report_tells_apart(const struct thread_row *thread, const void *context) {
@@ -70,9 +85,6 @@ static int take_frame(struct span *span, const struct frame *frame) {
         return r;
     r = frame_merge_coarsely(span->merged, frame, span->consumer->keeps_all ? NULL : report_tells_apart,
                              span);
-    if (r == -EPROTO)
-        return log_error(r, "the events changed during the span; %s",
-                         span->options->replay ? "choose a part with --since or --until" : "measure again");
     return r < 0 ? log_errno(r, "cannot add up the frames") : 0;
 }
 
@@ -227,7 +239,9 @@ static int replay_frame(struct span *span, const struct frame *frame) {
     span->report = report_of(span, frame);
     if (r >= 0)
         r = take_frame(span, frame);
-    bool undivided = span->interval_ns && span->interval_ns <= source_epoch(span->source)->interval_ns;
+    uint64_t asked_ns = span->options->interval_ns;
+    bool undivided =
+        asked_ns ? asked_ns <= source_epoch(span->source)->interval_ns : span->consumer->keeps_all;
     return r >= 0 && undivided ? deliver(span) : r;
 }
 
@@ -253,7 +267,11 @@ static int replay(struct span *span) {
 
 static int measure(const struct options *options, const struct span_consumer *consumer, struct job *job) {
     CLEANUP(span_release)
-    struct span span = { .options = options, .consumer = consumer, .job = job, .filter = options->filter };
+    struct span span = { .options = options,
+                         .consumer = consumer,
+                         .job = job,
+                         .filter = options->filter,
+                         .counters = names_empty() };
 
     int r = frame_new(&span.merged);
     if (r < 0)

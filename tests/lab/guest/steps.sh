@@ -23,7 +23,7 @@ in_cgroup() {
 # start_daemon [OPTION]...: the topotopd that topotop uses from here on. Its pid is $daemon.
 start_daemon() {
     export TOPOTOP_SOCKET="$PWD/socket"
-    topotopd --collector bpf --socket "$TOPOTOP_SOCKET" "$@" &
+    topotopd --collector bpf --socket "$TOPOTOP_SOCKET" --state-dir "$(mktemp -d /run/state.XXXXXX)" "$@" &
     daemon=$!
     await daemon_listens
 }
