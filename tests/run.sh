@@ -14,7 +14,7 @@ Usage: tests/run.sh [SUITE]...
   sanitize  the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
   system    the programs on this machine's kernel; uses sudo
   lab       the programs in emulated machines, on other kernels; downloads them once
-  bench     the cost per context switch beside other tools; uses sudo
+  bench     costs and speeds, beside other tools; uses sudo
 
 The default is: unit sanitize system lab
 TOPOTOP_BUILD names the build directory (build), TOPOTOP_WERROR=ON makes warnings errors,

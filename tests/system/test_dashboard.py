@@ -94,13 +94,6 @@ def replay(rig):
     return path
 
 
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-
-
 def test_a_pinned_spinner_lights_up_its_cpu(root, rig, terminal, cpu, other_cpu):
     spinner = rig.spinner(name="spinner", cpu=cpu)
     terminal.start("--pid", spinner.pid)

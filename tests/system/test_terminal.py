@@ -10,7 +10,7 @@ import pytest
 
 from harness import total
 from kernel import wait_until
-from test_dashboard import Terminal, has_ended
+from test_dashboard import Terminal
 
 pytestmark = pytest.mark.any_load
 
@@ -47,6 +47,13 @@ def state(terminal):
 
 def children(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except (FileNotFoundError, ProcessLookupError):
+        return True
 
 
 def is_stopped(pid):
