@@ -194,7 +194,7 @@ static int read_configuration(struct settings *settings, int argc, char **argv, 
                   &config_find(settings->config, SECTION_COLLECT, "")->entries)
         if (apply_entry(settings, entry, why) < 0)
             return -EINVAL;
-    return 0;
+    return cgroup_scope_parse(&settings->scope, config_find(settings->config, SECTION_COLLECT, ""), why);
 }
 
 static bool is_alias(const struct names *requests, const char *name) {
@@ -238,6 +238,7 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
 
 void settings_release(struct settings *settings) {
     names_release(&settings->events);
+    cgroup_scope_release(&settings->scope);
     monitors_free(settings->monitors);
     plugins_free(settings->plugins);
     config_free(settings->config);

@@ -9,6 +9,7 @@
 #include "lib/config/config.h"
 #include "lib/monitor/monitors.h"
 #include "lib/plugin/loader.h"
+#include "lib/query/cgroup_scope.h"
 
 enum collector_choice {
     CHOOSE_AUTO,
@@ -32,6 +33,7 @@ struct settings {
     struct names events;    /* [ALIAS=]EVENT */
     bool undisturbed_given; /* else they are the CPUs that the kernel isolates */
     struct cpulist undisturbed;
+    struct cgroup_scope scope;
 };
 
 /* 1 to go on, 0 after --help or --version, -EINVAL with the cause in `why`. Release them in every case. */

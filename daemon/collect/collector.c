@@ -19,6 +19,7 @@ struct collector {
     struct backend *backend;
     struct uncore *uncore;
     struct sources *sources;
+    struct frame *whole; /* the last one, before a scope was applied; NULL without a scope */
     struct cpulist online;
     uint64_t sequence;
     uint64_t end_ns;
@@ -93,7 +94,8 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     CLEANUP(collector_freep) struct collector *collector = calloc(1, sizeof(*collector));
     CLEANUP(frame_freep) struct frame *baseline = NULL;
 
-    if (!collector || frame_new(&baseline) < 0)
+    if (!collector || frame_new(&baseline) < 0 ||
+        (!cgroup_scope_is_whole(&settings->scope) && frame_new(&collector->whole) < 0))
         return reason_set(why, -ENOMEM, "out of memory");
     collector->settings = settings;
     int r = read_online_cpus(&collector->online);
@@ -125,6 +127,7 @@ void collector_free(struct collector *collector) {
     uncore_free(collector->uncore);
     event_list_release(&collector->events);
     epoch_free(collector->epoch);
+    frame_free(collector->whole);
     free(collector);
 }
 
@@ -160,7 +163,7 @@ static void follow_topology(struct collector *collector) {
     collector->epoch->id++;
 }
 
-int collector_collect(struct collector *collector, struct frame *frame) {
+static int collect_whole(struct collector *collector, struct frame *frame) {
     struct cpulist online;
 
     if (read_online_cpus(&online) >= 0)
@@ -185,8 +188,22 @@ int collector_collect(struct collector *collector, struct frame *frame) {
     return r < 0 ? r : sources_collect(collector->sources, &collector->online, frame);
 }
 
+/* Afterwards, because blame needs to know which cgroup's quota held whom back. */
+int collector_collect(struct collector *collector, struct frame *frame) {
+    int r = collect_whole(collector, collector->whole ? collector->whole : frame);
+    if (r < 0 || !collector->whole)
+        return r;
+    return cgroup_scope_apply(&collector->settings->scope, collector->epoch, collector->whole, frame);
+}
+
 int collector_next_trace(struct collector *collector, const struct frame *frame, struct trace *trace) {
-    return collector->backend->tracer ? tracer_next(collector->backend->tracer, frame, trace) : 0;
+    struct tracer *tracer = collector->backend->tracer;
+
+    int r = tracer ? tracer_next(tracer, collector->whole ? collector->whole : frame, trace) : 0;
+    if (r <= 0 || !collector->whole)
+        return r;
+    r = cgroup_scope_apply_to_trace(&collector->settings->scope, trace);
+    return r < 0 ? r : 1;
 }
 
 const struct epoch *collector_epoch(const struct collector *collector) {

@@ -18,7 +18,8 @@ static const struct section_schema {
     const char *const *keys; /* NULL when whoever uses the section checks them */
 } schemas[SECTION_KIND_COUNT] = {
     [SECTION_COLLECT] = { "collect", false,
-                          KEYS("interval", "events", "collector", "rows", "threads", "undisturbed") },
+                          KEYS("interval", "events", "collector", "rows", "threads", "undisturbed", "include",
+ "exclude", "depth") },
     [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description", "unit", "group", "default") },
     [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "range") },
     [SECTION_SOURCE] = { "source", true, NULL },

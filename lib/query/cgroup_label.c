@@ -193,18 +193,25 @@ static enum context take_component(struct walk *walk, char *name) {
     return IN_NOTHING;
 }
 
-/* Gives the length of what the ancestors contribute. */
-static size_t walk_path(const char *path, char out[CGROUP_LABEL_SIZE]) {
+struct lengths {
+    size_t inherited; /* of the label: what the ancestors contribute */
+    size_t covered;   /* of the path: up to the last component that contributes */
+};
+
+static struct lengths walk_path(const char *path, char out[CGROUP_LABEL_SIZE]) {
     char copy[PATH_MAX];
     struct walk walk = { .parent = "", .label = out };
+    size_t covered = 0;
 
     *out = '\0';
     snprintf(copy, sizeof(copy), "%s", *path == '/' ? path + 1 : "");
     for (char *rest = copy, *name; (name = strsep(&rest, "/")); walk.parent = name) {
-        walk.leaf_start = strlen(out);
+        size_t end = (size_t)(name - copy) + strlen(name) + 1;
+        size_t before = walk.leaf_start = strlen(out);
         walk.context = take_component(&walk, name);
+        covered = out[before] ? end : covered;
     }
-    return walk.leaf_start;
+    return (struct lengths){ walk.leaf_start, covered };
 }
 
 const char *cgroup_label(const char *path, char out[CGROUP_LABEL_SIZE]) {
@@ -213,6 +220,16 @@ const char *cgroup_label(const char *path, char out[CGROUP_LABEL_SIZE]) {
 }
 
 const char *cgroup_label_of_leaf(const char *path, char out[CGROUP_LABEL_SIZE]) {
-    const char *leaf = out + walk_path(path, out);
+    const char *leaf = out + walk_path(path, out).inherited;
     return leaf + (*leaf == '/');
+}
+
+const char *cgroup_short_path(const char *path, char *out, size_t size) {
+    char label[CGROUP_LABEL_SIZE];
+
+    size_t covered = walk_path(path, label).covered;
+    if (covered == 0)
+        return path;
+    snprintf(out, size, "%s%s", label, path + covered);
+    return out;
 }

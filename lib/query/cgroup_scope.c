@@ -166,3 +166,32 @@ int cgroup_scope_apply(const struct cgroup_scope *scope, const struct epoch *epo
     frame_reset(into, from->counter_count);
     return frame_merge_rewritten(into, &folded, rebook, &mapping);
 }
+
+static int rebook_event(struct mapping *mapping, const struct trace *old, struct trace *trace,
+                        thread_ref *thread, name_ref *cgroup) {
+    struct owner owner = owner_of(&old->names, trace_thread(old, *thread), *cgroup);
+
+    int r = rebook_owner(&owner, mapping);
+    return r < 0 ? r : owner_add(&owner, &trace->names, &trace->threads, thread, cgroup);
+}
+
+int cgroup_scope_apply_to_trace(const struct cgroup_scope *scope, struct trace *trace) {
+    CLEANUP(mapping_release) struct mapping mapping = { scope, TABLE_OF(struct mapped, target) };
+    struct trace old = *trace;
+    int r = 0;
+
+    trace->names = names_empty();
+    trace->threads = TABLE_OF(struct thread_row, seen_ns);
+    TABLE_FOREACH(struct slice_row, slice, &trace->slices)
+        if (r >= 0)
+            r = rebook_event(&mapping, &old, trace, &slice->thread, &slice->cgroup);
+    TABLE_FOREACH(struct wakeup_row, wakeup, &trace->wakeups) {
+        if (r >= 0)
+            r = rebook_event(&mapping, &old, trace, &wakeup->thread, &wakeup->cgroup);
+        if (r >= 0)
+            r = rebook_event(&mapping, &old, trace, &wakeup->waker, &wakeup->waker_cgroup);
+    }
+    names_release(&old.names);
+    table_release(&old.threads);
+    return r;
+}

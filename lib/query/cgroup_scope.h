@@ -8,6 +8,7 @@
 
 #include "lib/config/config.h"
 #include "lib/frame/epoch.h"
+#include "lib/frame/trace.h"
 #include "lib/query/filter.h"
 
 /* For a section's list of keys. */
@@ -42,3 +43,5 @@ const char *cgroup_scope_map(const struct cgroup_scope *scope, const char *path,
  */
 int cgroup_scope_apply(const struct cgroup_scope *scope, const struct epoch *epoch, const struct frame *from,
                        struct frame *into);
+/* The same for a trace, in place. */
+int cgroup_scope_apply_to_trace(const struct cgroup_scope *scope, struct trace *trace);

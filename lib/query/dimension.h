@@ -52,6 +52,10 @@ static inline bool dimension_is_place(struct dimension dimension) {
     return dimension.kind <= DIMENSION_KIND;
 }
 
+static inline bool dimension_is_cgroup(struct dimension dimension) {
+    return dimension.kind == DIMENSION_CGROUP || dimension.kind == DIMENSION_CULPRIT_CGROUP;
+}
+
 static inline bool dimension_is_culprit(struct dimension dimension) {
     return dimension.kind >= DIMENSION_CULPRIT_CGROUP;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "lib/query/cgroup_scope.h"
 #include "lib/base/text.h"
 
 enum {
@@ -92,6 +93,7 @@ static const char *unit_suffix(const char *path) {
 /* Keeps the shape of the tree, and the kind of each unit. */
 static const char *cgroup_pseudonym(struct pseudonyms *cgroups, const char *path) {
     if (!*path || strcmp(path, "/") == 0 || strcmp(path, CGROUP_UNKNOWN) == 0 ||
+        strcmp(path, CGROUP_EXCLUDED) == 0 ||
         strcmp(path, NOT_RECORDED) == 0)
         return path;
     const char *pseudonym = find_pseudonym(cgroups, path);

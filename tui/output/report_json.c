@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/base/time.h"
+#include "lib/query/cgroup_label.h"
 #include "tui/output/json.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
@@ -17,6 +18,16 @@ static json_t *key_to_json(struct key key, struct dimension dimension) {
                                             : json_integer((json_int_t)key.number);
 }
 
+/* A process or a thread in the same key then takes `name` for itself. */
+static int put_cgroup_name(json_t *row, struct key key, bool is_culprit) {
+    char label[CGROUP_LABEL_SIZE];
+
+    if (key.type != KEY_TEXT || !*cgroup_label(key.text, label))
+        return 0;
+    return json_put(row, is_culprit ? "culprit_name" : "name", json_text(label)) |
+           json_put(row, is_culprit ? "culprit_cgroup_name" : "cgroup_name", json_text(label));
+}
+
 static int put_keys(json_t *row, const struct query *query, size_t group) {
     const struct grouping *grouping = query_grouping(query);
     json_auto_t *keys = json_object();
@@ -29,7 +40,9 @@ static int put_keys(json_t *row, const struct query *query, size_t group) {
         struct key key = query_key(query, group, i);
 
         failed |= json_put(keys, dimension_name(dimension), key_to_json(key, dimension));
-        if (dimension.kind == DIMENSION_CULPRIT_PROCESS)
+        if (dimension_is_cgroup(dimension))
+            failed |= put_cgroup_name(row, key, dimension_is_culprit(dimension));
+        else if (dimension.kind == DIMENSION_CULPRIT_PROCESS)
             culprit_name = key.name;
         else if (key.name && !dimension_is_culprit(dimension) &&
                  (!name || dimension.kind == DIMENSION_THREAD))

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "lib/base/time.h"
+#include "lib/query/cgroup_label.h"
 #include "tui/output/grid.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
@@ -26,23 +27,47 @@ static void add_marked(struct grid *grid, const char *text, char mark) {
     grid_add(grid, ALIGN_RIGHT, cell);
 }
 
-static void add_header(struct grid *grid, const struct report *report) {
+static const char *label_of(struct key cgroup, char out[CGROUP_LABEL_SIZE]) {
+    return cgroup_label(cgroup.type == KEY_TEXT ? cgroup.text : "", out);
+}
+
+/* The dimensions that get a column of names before their own, as a set of bits. */
+static unsigned named_dimensions(const struct report *report) {
     const struct grouping *grouping = query_grouping(report->query);
+    char label[CGROUP_LABEL_SIZE];
+    unsigned named = 0;
 
     for (size_t i = 0; i < grouping->count; i++)
+        TABLE_FOREACH(struct report_row, row, &report->rows)
+            if (dimension_is_cgroup(grouping->dimensions[i]) && !(named >> i & 1) &&
+                *label_of(query_key(report->query, row->group, i), label))
+                named |= 1U << i;
+    return named;
+}
+
+static void add_header(struct grid *grid, const struct report *report, unsigned named) {
+    const struct grouping *grouping = query_grouping(report->query);
+
+    for (size_t i = 0; i < grouping->count; i++) {
+        if (named >> i & 1)
+            grid_add(grid, ALIGN_LEFT, dimension_is_culprit(grouping->dimensions[i]) ? "culprit-name" : "name");
         grid_add(grid, ALIGN_LEFT, dimension_name(grouping->dimensions[i]));
+    }
     TABLE_FOREACH(struct column, column, report->columns)
         add_marked(grid, column->name, '\0');
 }
 
 /* Returns the qualities in the row, as a set of bits. */
-static unsigned add_row(struct grid *grid, const struct report *report, size_t group) {
+static unsigned add_row(struct grid *grid, const struct report *report, unsigned named, size_t group) {
     const struct grouping *grouping = query_grouping(report->query);
     char text[KEY_TEXT_SIZE];
+    char label[CGROUP_LABEL_SIZE];
     unsigned qualities = 0;
 
     for (size_t i = 0; i < grouping->count; i++) {
         struct key key = query_key(report->query, group, i);
+        if (named >> i & 1)
+            grid_add(grid, ALIGN_LEFT, text_escape(label_of(key, label), TEXT_TERMINAL, text, sizeof(text)));
         grid_add(grid, ALIGN_LEFT,
                  key_label(key, grouping->dimensions[i], TEXT_TERMINAL, text, sizeof(text)));
     }
@@ -109,13 +134,14 @@ static void print_warning(const char *sentence, void *stream) {
 }
 
 int report_print_table(const struct report *report, FILE *stream) {
-    size_t columns = query_grouping(report->query)->count + report->columns->count;
+    unsigned named = named_dimensions(report);
+    size_t columns = query_grouping(report->query)->count + (size_t)__builtin_popcount(named) + report->columns->count;
     CLEANUP(grid_release) struct grid grid = grid_empty(columns);
     unsigned qualities = 0;
 
-    add_header(&grid, report);
+    add_header(&grid, report, named);
     TABLE_FOREACH(struct report_row, row, &report->rows)
-        qualities |= add_row(&grid, report, row->group);
+        qualities |= add_row(&grid, report, named, row->group);
     print_heading(report, stream);
     int r = grid_print(&grid, stream);
     if (r < 0)
