@@ -18,6 +18,14 @@ enum {
     SEGMENT_LEFT, /* for a better one, or at the span's end */
 };
 
+/* A finer tier may resume within a frame that cannot be used. */
+static uint64_t next_start_ns(const struct reading *reading, uint64_t latest_ns) {
+    TABLE_FOREACH(const struct segment, segment, &reading->segments)
+        if (segment->extent.start_ns > reading->span.from_ns && segment->extent.start_ns < latest_ns)
+            latest_ns = segment->extent.start_ns;
+    return latest_ns;
+}
+
 static int read_segment(struct reading *reading, const struct segment *segment) {
     CLEANUP(recording_freep) struct recording *recording = NULL;
     struct history_span *span = &reading->span;
@@ -38,8 +46,11 @@ static int read_segment(struct reading *reading, const struct segment *segment) 
             span->from_ns = span->until_ns;
             return SEGMENT_LEFT;
         }
-        bool overlaps = reading->continues && event.frame->start_ns < span->from_ns;
-        r = overlaps ? 0 : reading->visit(recording_epoch(recording), event.frame, reading->context);
+        if (reading->continues && event.frame->start_ns < span->from_ns) {
+            span->from_ns = next_start_ns(reading, event.frame->end_ns);
+            return SEGMENT_LEFT;
+        }
+        r = reading->visit(recording_epoch(recording), event.frame, reading->context);
         if (r < 0)
             return r;
         span->from_ns = event.frame->end_ns;

@@ -251,8 +251,10 @@ static int start_segment(struct shelf *shelf, unsigned tier, const struct epoch 
     int r = metadata_describe_epoch(&metadata, epoch);
     if (r >= 0)
         r = recording_writer_new(row->fd, &metadata, &stored, &row->writer);
-    if (r >= 0)
+    if (r >= 0) {
+        recording_writer_omit_totals(row->writer);
         r = recording_write_frame(row->writer, frame);
+    }
     if (r >= 0)
         r = enter(shelf, &segment);
     if (r < 0) {
@@ -301,5 +303,7 @@ int shelf_append(struct shelf *shelf, unsigned tier, const struct epoch *epoch, 
     if (row->writer && (r < 0 || is_full(shelf, tier)))
         shelf_seal(shelf, tier);
     int trimmed = trim(shelf, frame->end_ns);
-    return r < 0 ? r : trimmed;
+    if (r < 0 || trimmed < 0)
+        return r < 0 ? r : trimmed;
+    return row->segments.count == 0 && !shelf->cramped ? -EMSGSIZE : 0;
 }

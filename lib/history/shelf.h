@@ -17,7 +17,8 @@ void shelf_free(struct shelf *shelf); /* accepts NULL */
 
 /* Makes the directory, locks it and lists it. -EBUSY while another writer has it. It can be tried again. */
 int shelf_open(struct shelf *shelf);
-/* After a failure the tier goes on in a new segment. */
+/* After a failure the tier goes on in a new segment. -EMSGSIZE if the frame alone exceeds the tier's share.
+ */
 int shelf_append(struct shelf *shelf, unsigned tier, const struct epoch *epoch, const struct frame *frame);
 /* Ends the tier's segment, if one is open. */
 void shelf_seal(struct shelf *shelf, unsigned tier);

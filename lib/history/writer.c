@@ -37,6 +37,8 @@ static const char *describe(const struct history_writer *writer, int error, stru
 
     if (error == -ENOSPC || error == -EDQUOT)
         reason_set(why, 0, "the disk of %s is full or nearly so, and less is kept", directory);
+    else if (error == -EMSGSIZE)
+        reason_set(why, 0, "a single interval is too large for its tier's share of max_size; raise that");
     else if (error == -EBUSY)
         reason_set(why, 0, "another topotopd writes to %s; give this one its own --state-dir", directory);
     else
@@ -156,6 +158,14 @@ void history_writer_open(struct history_writer *writer) {
         complain(writer, r);
 }
 
+/* Only the wall clock knows. If it was set back, there was a pause all the same; a reload makes none. */
+static uint64_t pause_ns(const struct extent *past, const struct frame *frame) {
+    if (frame->wall_start_ns + NS_PER_MS < past->wall_end_ns)
+        return NS_PER_S;
+    uint64_t ns = saturating_sub(frame->wall_start_ns, past->wall_end_ns);
+    return ns < NS_PER_MS ? 0 : ns;
+}
+
 static int start(struct history_writer *writer, const struct frame *frame) {
     CLEANUP(table_release) struct table segments = SEGMENTS;
 
@@ -164,11 +174,9 @@ static int start(struct history_writer *writer, const struct frame *frame) {
         r = shelf_list(writer->shelf, &segments);
     if (r < 0)
         return r;
-    /* Only the wall clock knows how long the pause was. If it was set back, there was one all the same. */
     struct extent past = segments_extent(&segments);
-    uint64_t pause_ns =
-        frame->wall_start_ns > past.wall_end_ns ? frame->wall_start_ns - past.wall_end_ns : NS_PER_S;
-    writer->shift_ns = (past.end_ns ? past.end_ns + pause_ns : frame->wall_start_ns) - frame->start_ns;
+    writer->shift_ns =
+        (past.end_ns ? past.end_ns + pause_ns(&past, frame) : frame->wall_start_ns) - frame->start_ns;
     writer->started = true;
     for (unsigned tier = 1; r >= 0 && tier < TIER_COUNT; tier++)
         r = catch_up(writer, tier);
@@ -182,8 +190,10 @@ static void shift_times(struct frame *frame, uint64_t shift_ns) {
         cpu->start_ns += shift_ns;
         cpu->end_ns += shift_ns;
     }
-    TABLE_FOREACH(struct thread_row, thread, &frame->threads)
+    TABLE_FOREACH(struct thread_row, thread, &frame->threads) {
         thread->seen_ns += thread->seen_ns ? shift_ns : 0;
+        thread->affinity_ns += thread->affinity_ns ? shift_ns : 0;
+    }
 }
 
 static bool is_near(uint64_t a_ns, uint64_t b_ns) {

@@ -23,7 +23,7 @@ struct recording_writer {
     uint64_t mark_offset;
     struct extent extent;
     struct names counters; /* of the first epoch */
-    bool counters_changed;
+    bool omits_totals;     /* on request, or as the counters changed */
     struct totals totals;
     struct table users;
 };
@@ -76,7 +76,7 @@ static int note_counters(struct recording_writer *writer, const struct epoch *ep
             continue;
         if (names_add(&writer->counters, series->name, &id) < 0)
             return -ENOMEM;
-        writer->counters_changed |= id != series->column + 1;
+        writer->omits_totals |= id != series->column + 1;
     }
     return 0;
 }
@@ -87,7 +87,7 @@ int recording_write_epoch(struct recording_writer *writer, const struct epoch *e
     int r = note_counters(writer, epoch);
     if (r >= 0)
         r = epoch_encode(epoch, &writer->epoch_record);
-    writer->counters_changed |=
+    writer->omits_totals |=
         writer->totals.frame && writer->totals.frame->counter_count != epoch->counter_count;
     return flush(writer, r < 0 ? r : put_epoch(writer));
 }
@@ -139,7 +139,7 @@ int recording_write_frame(struct recording_writer *writer, const struct frame *f
         writer->extent = before;
         return r;
     }
-    if (!writer->counters_changed)
+    if (!writer->omits_totals)
         r = totals_add(&writer->totals, &stored);
     if (r >= 0 && writer->size - writer->mark_offset >= MARK_DISTANCE)
         r = put_mark(writer);
@@ -157,12 +157,16 @@ int recording_finish(struct recording_writer *writer, const struct table *entrie
     struct totals_place place = { 0 };
     int r = 0;
 
-    if (writer->totals.frame && !writer->counters_changed) {
+    if (writer->totals.frame && !writer->omits_totals) {
         writer->totals.frame->epoch = writer->epoch_id;
         r = frame_encode_as(writer->totals.frame, RECORD_TOTALS, &writer->pending);
         place = (struct totals_place){ next_offset(writer) - writer->epoch_offset, writer->pending.count };
     }
     return flush(writer, r < 0 ? r : summary_encode(&summary, place, &writer->pending));
+}
+
+void recording_writer_omit_totals(struct recording_writer *writer) {
+    writer->omits_totals = true;
 }
 
 struct table *recording_writer_users(struct recording_writer *writer) {

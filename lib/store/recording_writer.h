@@ -24,6 +24,8 @@ int recording_write_records(struct recording_writer *writer, const struct table 
 /* Writes the totals and the summary. `entries`, PAIRS or NULL, is the metadata known only now. */
 int recording_finish(struct recording_writer *writer, const struct table *entries);
 
+/* Saves the time and memory that they take with every frame. */
+void recording_writer_omit_totals(struct recording_writer *writer);
 /* The PAIRS that become summary.users, to be added to. */
 struct table *recording_writer_users(struct recording_writer *writer);
 uint64_t recording_writer_size(const struct recording_writer *writer);

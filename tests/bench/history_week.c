@@ -11,6 +11,8 @@
 #include "tests/simulate/sums.h"
 
 #define WEEK_NS (NS_PER_S * 7 * 24 * 3600)
+/* Only so much is fed in frames of a second: it is more than the finest tier keeps. */
+#define RECENT_NS (NS_PER_S * 2 * 3600)
 
 static const struct history_limits limits = { WEEK_NS, 1 << 30 };
 static uint64_t bytes_found;
@@ -60,26 +62,28 @@ static int feed(struct shelf *shelf, uint64_t interval_ns, struct sums *fed, uin
         history_writer_new(shelf, &writer) < 0)
         return -ENOMEM;
     history_set_epoch(writer, simulator_epoch(simulator));
-    while (fed->covered_ns < WEEK_NS && simulator_next(simulator, 0, frame) >= 0 &&
-           sums_add(fed, frame) >= 0) {
+    while (fed->covered_ns < WEEK_NS) {
+        bool is_recent = fed->covered_ns >= WEEK_NS - RECENT_NS;
+        if (simulator_next(simulator, is_recent ? NS_PER_S : 0, frame) < 0 || sums_add(fed, frame) < 0)
+            break;
         uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         history_write(writer, frame);
-        spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+        spent_ns += is_recent ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns : 0;
         if (++frames % 10 == 0) {
             uint64_t size = size_of(shelf_directory(shelf));
             *ret_peak = MAX(*ret_peak, size);
         }
     }
     history_writer_free(writer);
-    printf("%" PRIu64 " frames, %.2f ms of CPU each\n", frames,
-           ns_to_seconds(spent_ns) * 1e3 / (double)frames);
+    printf("%" PRIu64 " frames; those of a second took %.2f%% of a CPU\n", frames,
+           100.0 * (double)spent_ns / RECENT_NS);
     return fed->covered_ns < WEEK_NS ? -ENOMEM : 0;
 }
 
 int main(int argc, char **argv) {
     CLEANUP(sums_release) struct sums fed = sums_empty();
     CLEANUP(sums_release) struct sums kept = sums_empty();
-    uint64_t interval_ns = NS_PER_S;
+    uint64_t interval_ns = 10 * NS_PER_S;
     struct shelf *shelf = NULL;
     struct rusage usage;
     uint64_t peak = 0;

@@ -59,6 +59,9 @@ int history_make_request(const struct options *options, struct request *ret) {
     if (span->command || options->source.undisturbed)
         return log_error(ERROR_USAGE, "%s is for measuring, and does not go with --since or --until",
                          span->command ? "-- COMMAND" : "--undisturbed");
+    if (options->record.trace)
+        return log_error(ERROR_USAGE,
+                         "history keeps no traces, so --trace does not go with --since or --until");
     if (both && span->duration_ns)
         return log_error(ERROR_USAGE, "give at most two of --since, --until and -d");
     if (both && (since.origin == TIME_AFTER_START) == (until.origin == TIME_AFTER_START) &&
