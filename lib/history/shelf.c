@@ -26,6 +26,7 @@ struct row {
     struct table segments; /* changed only under the lock */
     int fd;                /* of the last segment, while it is open */
     struct recording_writer *writer;
+    double bytes_per_ns; /* of the last frame */
 };
 
 struct shelf {
@@ -234,6 +235,23 @@ static int trim(struct shelf *shelf, uint64_t now_ns) {
     return r;
 }
 
+static int write_frame(struct row *row, const struct frame *frame) {
+    uint64_t before = recording_writer_size(row->writer);
+
+    int r = recording_write_frame(row->writer, frame);
+    if (r >= 0)
+        row->bytes_per_ns = (double)(recording_writer_size(row->writer) - before) / (double)frame->covered_ns;
+    return r;
+}
+
+double shelf_load(const struct shelf *shelf, unsigned tier) {
+    uint64_t share = shelf->limits.size / TIER_COUNT;
+    /* One segment is kept free, one may be past its age, and one is for epochs and restarts. */
+    uint64_t usable = share - share / SEGMENTS_PER_TIER * 3;
+
+    return shelf->rows[tier].bytes_per_ns * (double)age_of_tier(shelf, tier) / (double)usable;
+}
+
 static int start_segment(struct shelf *shelf, unsigned tier, const struct epoch *epoch,
                          const struct frame *frame) {
     CLEANUP(metadata_release) struct metadata metadata = METADATA_EMPTY;
@@ -253,7 +271,7 @@ static int start_segment(struct shelf *shelf, unsigned tier, const struct epoch 
         r = recording_writer_new(row->fd, &metadata, &stored, &row->writer);
     if (r >= 0) {
         recording_writer_omit_totals(row->writer);
-        r = recording_write_frame(row->writer, frame);
+        r = write_frame(row, frame);
     }
     if (r >= 0)
         r = enter(shelf, &segment);
@@ -297,7 +315,7 @@ int shelf_append(struct shelf *shelf, unsigned tier, const struct epoch *epoch, 
     if (r < 0)
         return r;
     update_room(shelf);
-    r = row->writer ? recording_write_frame(row->writer, frame) : start_segment(shelf, tier, epoch, frame);
+    r = row->writer ? write_frame(row, frame) : start_segment(shelf, tier, epoch, frame);
     if (row->writer)
         note_progress(shelf, row);
     if (row->writer && (r < 0 || is_full(shelf, tier)))

@@ -22,6 +22,8 @@ int shelf_open(struct shelf *shelf);
 int shelf_append(struct shelf *shelf, unsigned tier, const struct epoch *epoch, const struct frame *frame);
 /* Ends the tier's segment, if one is open. */
 void shelf_seal(struct shelf *shelf, unsigned tier);
+/* Above 1, frames as large as its last would fill the tier's share before they reach its age. */
+double shelf_load(const struct shelf *shelf, unsigned tier);
 /* Whether the file system's free space, and not the limit of size, made the last append delete segments. */
 bool shelf_is_cramped(const struct shelf *shelf);
 

@@ -14,6 +14,7 @@ enum {
     ROWS_PER_CPU = 64,
 };
 
+#define DETAIL_MIN 0.01
 #define RETRY_NS (10 * NS_PER_S)
 #define STEP_MIN_NS (500 * NS_PER_MS) /* a smaller jump is neither a gap nor a step of the wall clock */
 #define CALM_NS (3600 * NS_PER_S)     /* trouble after this long without any is news again */
@@ -28,6 +29,7 @@ struct history_writer {
     uint64_t end_ns;   /* of the last frame */
     uint64_t wall_end_ns;
     uint64_t quiet_until_ns;
+    double detail;                  /* the part of the usual rows that the last tier keeps */
     struct frame *sums[TIER_COUNT]; /* the interval under way; the first tier has none */
     struct frame *thinned[TIER_COUNT];
 };
@@ -74,21 +76,33 @@ static uint64_t slot_of(const struct frame *frame, unsigned tier) {
     return (frame->wall_start_ns + (frame->end_ns - frame->start_ns) / 2) / tiers[tier].step_ns;
 }
 
+/* The last tier decides how far back history reaches, so it gives up detail before it gives up time. */
+static void fit_detail(struct history_writer *writer) {
+    double load = shelf_load(writer->shelf, TIER_COUNT - 1);
+    double detail = writer->detail / MIN(MAX(load, 0.8), 2.0);
+
+    writer->detail = MIN(MAX(detail, DETAIL_MIN), 1.0);
+}
+
 /* Stores the tier's interval and gives it, or NULL when there is none. */
 static const struct frame *end_interval(struct history_writer *writer, unsigned tier) {
     struct frame *sum = writer->sums[tier];
     struct frame *thinned = writer->thinned[tier];
+    bool is_last = tier == TIER_COUNT - 1;
 
     if (sum->covered_ns == 0)
         return NULL;
     frame_reset(thinned, sum->counter_count);
-    int r = frame_merge_thinned(thinned, sum, ROWS_BASE + ROWS_PER_CPU * sum->cpus.count);
+    size_t rows = ROWS_BASE + ROWS_PER_CPU * sum->cpus.count;
+    int r = frame_merge_thinned(thinned, sum, is_last ? (size_t)((double)rows * writer->detail) : rows);
     frame_reset(sum, sum->counter_count);
     if (r < 0) {
         complain(writer, r);
         return NULL;
     }
     store(writer, tier, thinned);
+    if (is_last)
+        fit_detail(writer);
     return thinned;
 }
 
@@ -232,6 +246,7 @@ int history_writer_new(struct shelf *shelf, struct history_writer **ret) {
     if (!writer)
         return -ENOMEM;
     writer->shelf = shelf;
+    writer->detail = 1;
     for (unsigned tier = 1; tier < TIER_COUNT; tier++)
         if (frame_new(&writer->sums[tier]) < 0 || frame_new(&writer->thinned[tier]) < 0) {
             history_writer_free(writer);

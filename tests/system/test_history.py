@@ -75,6 +75,7 @@ def test_a_store_of_version_1_is_read_across_its_reboot(rig, kept):
     done = ask(rig, kept, *ALL, "--until", "+84s", "--by", "pu", "-m", "run_s")
     assert "in steps of 1s to 10s" in done.stderr
     assert "gap of 1min, from 2024-01-01 00:00:20 to 2024-01-01 00:01:20" in done.stderr
+    assert "the CPUs changed, last at 2024-01-01 00:01:20" in done.stderr
     report = json.loads(done.stdout)
     assert report["seconds"] == 24
     assert len(keys(report, "pu")) == 4
@@ -149,6 +150,7 @@ def test_a_kill_leaves_the_history_and_a_gap(root, rig, state):
     catch_up(rig, daemon)
     done = ask(rig, daemon, "--since", "-10min", "--by", "command", "-m", "run_s")
     assert done.stderr.count("history has a gap") == 1, done.stderr
+    assert "CPUs changed" not in done.stderr
     run_s = total(json.loads(done.stdout), "run_s", command="before-kill")
     assert_close(run_s, truth.run_s, 0.05, 0.02 + truth.steal_s)
     assert not warnings(daemon)

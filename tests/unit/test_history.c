@@ -236,6 +236,23 @@ static void size_wins_and_each_tier_has_its_share(void **state) {
     assert_true(sums_equal(&t.fed, &found.sums));
 }
 
+static void the_last_tier_gives_up_detail_before_time(void **state) {
+    (void)state;
+    boot("core:2 pu:1", 400, 10 * MINUTE);
+    start((struct history_limits){ 6 * HOUR, 1 << 30 });
+    feed(6 * HOUR);
+    uint64_t unthinned = size_of("10min-*");
+
+    boot("core:2 pu:1", 400, 10 * MINUTE);
+    delete_files("*");
+    sums_release(&t.fed);
+    t.fed = sums_empty();
+    start((struct history_limits){ 6 * HOUR, unthinned * 3 / 4 * TIER_COUNT });
+    feed(6 * HOUR);
+    FOUND found = read_span(ALL);
+    assert_true(sums_equal(&t.fed, &found.sums));
+}
+
 static void a_frame_beyond_its_share_is_reported(void **state) {
     struct reason why;
 
@@ -423,6 +440,7 @@ int main(void) {
         TEST(every_tier_has_the_same_totals),
         TEST(thinning_keeps_the_busiest_threads_and_all_sums),
         TEST(size_wins_and_each_tier_has_its_share),
+        TEST(the_last_tier_gives_up_detail_before_time),
         TEST(a_frame_beyond_its_share_is_reported),
         TEST(what_is_too_old_goes),
         TEST(a_kill_costs_no_tier_anything),

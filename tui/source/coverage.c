@@ -34,12 +34,37 @@ static struct words length_words(uint64_t ns) {
     return words;
 }
 
+/* A hash of where each CPU is. The XML would also differ with a machine's memory or kernel. */
+static uint64_t layout_of(const struct topology *topology) {
+    static const hwloc_obj_type_t levels[] = { HWLOC_OBJ_CORE, HWLOC_OBJ_L3CACHE, HWLOC_OBJ_NUMANODE,
+                                               HWLOC_OBJ_PACKAGE, HWLOC_OBJ_PU };
+    uint64_t hash = 1;
+
+    for (unsigned cpu = 0; cpu < topology_cpu_limit(topology); cpu++)
+        for (size_t i = 0; i < ARRAY_SIZE(levels); i++) {
+            hwloc_obj_t object = topology_object_of(topology, levels[i], cpu);
+            hash = hash * 1000003 + (object ? topology_number(object) + 1 : 0);
+        }
+    return hash;
+}
+
+static void follow_layout(struct coverage *coverage, const struct epoch *epoch, const struct frame *frame) {
+    uint64_t layout = layout_of(epoch->topology);
+
+    if (coverage->extent.frames && layout != coverage->layout)
+        coverage->wall_changed_ns = frame->wall_start_ns;
+    coverage->layout = layout;
+    coverage->epoch_id = epoch->id;
+}
+
 void coverage_add(struct coverage *coverage, const struct epoch *epoch, const struct frame *frame) {
     struct gap gap = { coverage->wall_end_ns, frame->wall_start_ns,
                        saturating_sub(frame->start_ns, coverage->extent.end_ns) };
     uint64_t jump_ns = MAX(gap.wall_start_ns, gap.wall_end_ns) - MIN(gap.wall_start_ns, gap.wall_end_ns);
     bool first = coverage->extent.frames == 0;
 
+    if (first || epoch->id != coverage->epoch_id)
+        follow_layout(coverage, epoch, frame);
     if (!first && (gap.length_ns >= NS_PER_MS || jump_ns >= JUMP_MIN_NS) &&
         coverage->gap_count++ < GAPS_NAMED_MAX)
         coverage->gaps[coverage->gap_count - 1] = gap;
@@ -80,6 +105,9 @@ int coverage_report(const struct coverage *coverage, const struct history_answer
                length_words(coverage->step_min_ns).text, mixed ? " to " : "",
                mixed ? length_words(coverage->step_max_ns).text : "");
     report_gaps(coverage);
+    if (coverage->wall_changed_ns)
+        log_notice("the CPUs changed, last at %s; a report across a change places them as they were after it",
+                   time_words(coverage->wall_changed_ns).text);
     if (interval_ns && interval_ns < coverage->step_max_ns)
         log_notice("steps that are longer than -i cannot be divided");
     return 0;

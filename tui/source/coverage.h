@@ -20,6 +20,9 @@ struct coverage {
     uint64_t wall_end_ns; /* of the last frame */
     uint64_t step_min_ns;
     uint64_t step_max_ns;
+    uint64_t epoch_id;
+    uint64_t layout;
+    uint64_t wall_changed_ns; /* when the layout last changed, or 0 */
     size_t gap_count;
     struct gap gaps[GAPS_NAMED_MAX];
 };
