@@ -5,6 +5,7 @@
 
 #include "daemon/check.h"
 #include "daemon/doctor/inspect.h"
+#include "daemon/serve/client.h"
 #include "daemon/serve/server.h"
 
 enum {
@@ -20,34 +21,32 @@ static void raise_descriptor_limit(void) {
     }
 }
 
-static int run(const struct settings *settings, struct reason *why) {
-    CLEANUP(collector_freep) struct collector *collector = NULL;
-
-    if (settings->check)
-        return check_configuration(settings, why);
-    int r = collector_new(settings, &collector, why);
-    /* A private daemon's client checks those that are its user's. */
-    if (r >= 0 && settings->private_fd < 0)
-        r = check_against_epoch(settings, collector_epoch(collector), why);
-    return r < 0 ? r : server_run(settings, collector, why);
+static int run(struct setup *setup, struct reason *why) {
+    if (setup->settings->check)
+        return check_configuration(setup->settings, why);
+    if (setup->settings->private_fd < 0)
+        server_defer_reloads();
+    int r = setup_start(setup, why);
+    return r < 0 ? r : server_run(setup, why);
 }
 
 int main(int argc, char **argv) {
-    CLEANUP(settings_release) struct settings settings = { .private_fd = -1 };
+    CLEANUP(setup_release) struct setup setup = { 0 };
     struct reason why = { "" };
 
     (void)signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     bool inspecting = argc > 1 && strcmp(argv[1], "--inspect") == 0;
-    int r = inspecting ? inspect_run(argv + 2, &why) : settings_parse(&settings, argc, argv, &why);
+    int r = inspecting ? inspect_run(argv + 2, &why) : setup_read(&setup, argc, argv, &why);
     if (r > 0)
-        r = run(&settings, &why);
+        r = run(&setup, &why);
     if (r >= 0)
         return EXIT_SUCCESS;
 
     bool wrong_usage = r == -EINVAL;
+    int private_fd = setup.settings ? setup.settings->private_fd : -1;
     /* The client that started us may have a screen up, so it does the telling. */
-    if (settings.private_fd < 0 || client_refuse(settings.private_fd, why.text, wrong_usage) < 0)
+    if (private_fd < 0 || client_refuse(private_fd, why.text, wrong_usage) < 0)
         log_notice("%s", why.text);
     return wrong_usage ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -39,3 +39,6 @@ struct settings {
 /* 1 to go on, 0 after --help or --version, -EINVAL with the cause in `why`. Release them in every case. */
 int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why);
 void settings_release(struct settings *settings);
+
+/* Whether hooks and counters that were started with one of them also serve the other. */
+bool settings_count_alike(const struct settings *a, const struct settings *b);

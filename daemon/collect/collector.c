@@ -19,7 +19,9 @@ struct collector {
     struct backend *backend;
     struct uncore *uncore;
     struct sources *sources;
-    struct frame *whole; /* the last one, before a scope was applied; NULL without a scope */
+    struct frame *whole;   /* the last one, before a scope was applied; NULL without a scope */
+    size_t backend_series; /* how many of the epoch's, from its start, are not of sources */
+    struct reason backend_notice;
     struct cpulist online;
     uint64_t sequence;
     uint64_t end_ns;
@@ -90,6 +92,15 @@ static int start_backend(struct collector *collector, struct reason *why) {
     return start_proc(collector, cause.text, why);
 }
 
+static int start_sources(struct collector *collector, struct reason *why) {
+    const struct settings *settings = collector->settings;
+
+    collector->backend_series = collector->epoch->series.count;
+    reason_set(&collector->backend_notice, 0, "%s", collector->epoch->notice);
+    return sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
+                       settings->private_fd < 0, &collector->sources, why);
+}
+
 int collector_new(const struct settings *settings, struct collector **ret, struct reason *why) {
     CLEANUP(collector_freep) struct collector *collector = calloc(1, sizeof(*collector));
     CLEANUP(frame_freep) struct frame *baseline = NULL;
@@ -105,8 +116,7 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     if (r >= 0)
         r = start_backend(collector, why);
     if (r >= 0)
-        r = sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
-                        settings->private_fd < 0, &collector->sources, why);
+        r = start_sources(collector, why);
     if (r < 0)
         return r;
     r = uncore_new(&collector->events, &collector->uncore);
@@ -129,6 +139,73 @@ void collector_free(struct collector *collector) {
     epoch_free(collector->epoch);
     frame_free(collector->whole);
     free(collector);
+}
+
+static int new_without_backend(const struct collector *running, const struct settings *settings,
+                               struct collector **ret, struct reason *why) {
+    CLEANUP(collector_freep) struct collector *next = calloc(1, sizeof(*next));
+
+    if (!next || (!cgroup_scope_is_whole(&settings->scope) && frame_new(&next->whole) < 0))
+        return reason_set(why, -ENOMEM, "out of memory");
+    next->settings = settings;
+    int r = begin_epoch(next, running->epoch->collector, why);
+    if (r < 0)
+        return r;
+    r = epoch_set_text(&next->epoch->notice, running->backend_notice.text);
+    for (size_t i = 0; r >= 0 && i < running->backend_series; i++)
+        r = epoch_add_series(next->epoch, table_at(&running->epoch->series, i));
+    r = r < 0 ? reason_set(why, r, "out of memory") : start_sources(next, why);
+    if (r >= 0)
+        *ret = TAKE(next);
+    return r;
+}
+
+int collector_new_successor(const struct collector *running, const struct settings *settings,
+                            struct collector **ret, struct reason *why) {
+    CLEANUP(collector_freep) struct collector *next = NULL;
+
+    if (settings_count_alike(running->settings, settings))
+        return new_without_backend(running, settings, ret, why);
+    int r = collector_new(settings, &next, why);
+    if (r < 0)
+        return r;
+    if (running->epoch->collector == COLLECTOR_BPF && next->epoch->collector != COLLECTOR_BPF &&
+        settings->collector == CHOOSE_AUTO)
+        return reason_set(why, -EIO, "everything would be %s", next->epoch->notice);
+    *ret = TAKE(next);
+    return 0;
+}
+
+bool collector_hand_over(struct collector **running, struct collector *successor) {
+    CLEANUP(frame_freep) struct frame *baseline = NULL;
+    struct collector *old = *running;
+
+    /* A failure here shows again in the next frame, whose caller can deal with it. */
+    (void)frame_new(&baseline);
+    if (successor->backend) {
+        /* What it has seen so far was in the old one's last frame. */
+        if (baseline)
+            (void)collector_collect(successor, baseline);
+        successor->sequence = old->sequence;
+        successor->last_job = old->last_job;
+        *running = successor;
+        collector_free(old);
+        return true;
+    }
+    struct collector retired = *old;
+    old->settings = successor->settings;
+    old->epoch = successor->epoch;
+    old->sources = successor->sources;
+    old->whole = successor->whole;
+    successor->whole = retired.whole;
+    successor->epoch = retired.epoch;
+    successor->sources = retired.sources;
+    collector_free(successor);
+    if (baseline) {
+        baseline->end_ns = baseline->covered_ns = clock_ns(CLOCK_MONOTONIC);
+        (void)sources_collect(old->sources, &old->online, baseline);
+    }
+    return false;
 }
 
 /* A CPU is listed as online some steps before its caches and siblings appear in sysfs. */

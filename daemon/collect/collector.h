@@ -17,6 +17,18 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
 void collector_free(struct collector *collector); /* accepts NULL */
 DEFINE_CLEANUP(struct collector *, collector_free)
 
+/*
+ * For a reload: what will take the place of `running`, which goes on meanwhile. Until then, only its epoch
+ * can be used. It gets hooks and counters of its own only if the settings for those differ.
+ */
+int collector_new_successor(const struct collector *running, const struct settings *settings,
+                            struct collector **ret, struct reason *why);
+/*
+ * Takes over `successor`. True when the hooks were replaced, and the jobs' tags lost with them. Otherwise the
+ * settings that they were started with stay borrowed.
+ */
+bool collector_hand_over(struct collector **running, struct collector *successor);
+
 /* Ends the interval and puts it in `frame`. The epoch may have a new id afterwards. */
 int collector_collect(struct collector *collector, struct frame *frame);
 /* With settings.trace: 1 with the next trace of the frame just collected, 0 after the last. */

@@ -11,6 +11,7 @@ struct peers {
     name_ref cgroup;
     double count;
     double counted_ns;
+    uint64_t uid; /* UID_UNKNOWN if they have several */
 };
 
 /* The tasks of its cgroup, or more widely all tasks. Time without a cgroup is no task's. */
@@ -27,6 +28,8 @@ static int measure_peers(const struct frame *frame, size_t counter, struct table
             struct peers *peers = table_upsert(rates, &key);
             if (!peers)
                 return -ENOMEM;
+            uint64_t uid = frame_thread(frame, row->thread)->uid;
+            peers->uid = peers->counted_ns == 0 || peers->uid == uid ? uid : UID_UNKNOWN;
             peers->count += (double)count->value;
             peers->counted_ns += (double)(row->run_ns - count->missed_ns);
         }
@@ -34,16 +37,19 @@ static int measure_peers(const struct frame *frame, size_t counter, struct table
     return 0;
 }
 
-static void scale(struct work_row *row, size_t counter, struct table *rates) {
+static void scale(struct work_row *row, uint64_t uid, size_t counter, struct table *rates) {
     struct count *count = &row->counts[counter];
     struct peers own = { .count = (double)count->value,
-                         .counted_ns = (double)(row->run_ns - count->missed_ns) };
+                         .counted_ns = (double)(row->run_ns - count->missed_ns),
+                         .uid = uid };
     const struct peers *basis = own.counted_ns > 0 ? &own : NULL;
 
     for (int widely = 0; !basis && widely <= 1; widely++) {
         struct peers key = peers_key(row, widely);
         basis = table_find(rates, &key);
     }
+    if (basis && basis->uid != uid)
+        row->flags |= ROW_BORROWED;
     if (basis)
         count->value = (uint64_t)round(basis->count / basis->counted_ns * (double)row->run_ns);
     else
@@ -65,7 +71,7 @@ int scale_counts(struct frame *frame) {
             return -ENOMEM;
         TABLE_FOREACH(struct work_row, row, &frame->work)
             if (row->counts[counter].missed_ns > 0)
-                scale(row, counter, &rates);
+                scale(row, frame_thread(frame, row->thread)->uid, counter, &rates);
     }
     return 0;
 }

@@ -2,19 +2,24 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <sys/socket.h>
 
 #include "lib/base/time.h"
 
 enum {
     BACKLOG_FOR_FRAMES = 4 << 20, /* above this, frames are skipped */
+    BACKLOG_FOR_ORDINARY_FRAMES = 512 << 10,
     BACKLOG_MAX = 64 << 20,
     BACKLOG_FOR_REQUESTS = 64 << 10, /* above this, requests are left unread */
 };
 
+static bool takes_requests(const struct client *client) {
+    return !client->awaits_cut && client->backlog.count < BACKLOG_FOR_REQUESTS;
+}
+
 static void update_watch(struct client *client) {
-    bool reading = !client->awaits_cut && client->backlog.count < BACKLOG_FOR_REQUESTS;
-    uint32_t events = (reading ? EPOLLIN : 0U) | (client->backlog.count > 0 ? EPOLLOUT : 0U);
+    uint32_t events = (takes_requests(client) ? EPOLLIN : 0U) | (client->backlog.count > 0 ? EPOLLOUT : 0U);
     if (sd_event_source_set_io_events(client->watch, events) < 0)
         client->finished = true;
 }
@@ -31,9 +36,6 @@ static void write_backlog(struct client *client) {
 }
 
 int client_new(sd_event *loop, int fd, sd_event_io_handler_t on_ready, struct client **ret) {
-    struct ucred peer;
-    socklen_t size = sizeof(peer);
-
     CLEANUP(client_freep) struct client *client = malloc(sizeof(*client));
     if (!client) {
         close(fd);
@@ -41,10 +43,8 @@ int client_new(sd_event *loop, int fd, sd_event_io_handler_t on_ready, struct cl
     }
     *client =
         (struct client){ .fd = fd, .connected_ns = clock_ns(CLOCK_MONOTONIC), .backlog = ARRAY_OF(char) };
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+    if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
         return -errno;
-    client->pid = peer.pid;
-    client->uid = peer.uid;
     if (stream_reader_new(REQUEST_MAX, &client->reader) < 0 || stream_put_header(&client->backlog) < 0)
         return -ENOMEM;
     int r = sd_event_add_io(loop, &client->watch, fd, EPOLLIN | EPOLLOUT, on_ready, client);
@@ -81,9 +81,8 @@ void client_transfer(struct client *client, uint32_t events) {
 
 bool client_next_request(struct client *client, struct request *ret) {
     struct record record;
-    struct reply reply = { 0 };
 
-    if (client->finished || client->awaits_cut)
+    if (client->finished || !takes_requests(client))
         return false;
     int r = stream_reader_next(client->reader, &record);
     if (r == 0)
@@ -92,14 +91,14 @@ bool client_next_request(struct client *client, struct request *ret) {
         r = record.type == RECORD_REQUEST ? request_decode(&record, ret) : -EBADMSG;
     if (r >= 0)
         return true;
-    reason_set(&reply.error, r, "%s (this daemon speaks version %d, and takes requests of up to %d bytes)",
-               stream_strerror(r), STREAM_VERSION, REQUEST_MAX);
-    client_reply(client, &reply);
-    client->finished = true;
+    client_dismiss(client, "%s (this daemon speaks version %d, and takes requests of up to %d bytes)",
+                   stream_strerror(r), STREAM_VERSION, REQUEST_MAX);
     return false;
 }
 
 void client_send(struct client *client, const struct table *records) {
+    if (client->finished)
+        return;
     if (client->backlog.count > BACKLOG_MAX ||
         table_extend(&client->backlog, records->rows, records->count) < 0)
         client->finished = true;
@@ -115,13 +114,24 @@ void client_reply(struct client *client, const struct reply *reply) {
         client_send(client, &record);
 }
 
-bool client_is_behind(const struct client *client) {
-    return client->backlog.count > BACKLOG_FOR_FRAMES;
+void client_dismiss(struct client *client, const char *format, ...) {
+    struct reply reply = { 0 };
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(reply.error.text, sizeof(reply.error.text), format, arguments);
+    va_end(arguments);
+    client_reply(client, &reply);
+    client->finished = true;
 }
 
-void client_offer_frame(struct client *client, const struct table *record) {
-    if (client->awaits_cut || !client_is_behind(client))
-        client_send(client, record);
+bool client_is_behind(const struct client *client) {
+    return client->backlog.count >
+           (client->viewer.sees_all ? BACKLOG_FOR_FRAMES : BACKLOG_FOR_ORDINARY_FRAMES);
+}
+
+bool client_takes_frame(const struct client *client) {
+    return !client->finished && (client->awaits_cut || !client_is_behind(client));
 }
 
 void client_set_awaits_cut(struct client *client, bool awaits) {

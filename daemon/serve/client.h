@@ -4,6 +4,7 @@
 #include <sys/types.h>
 #include <systemd/sd-event.h>
 
+#include "lib/frame/redact.h"
 #include "lib/store/protocol.h"
 
 enum {
@@ -11,10 +12,12 @@ enum {
 };
 
 struct client {
-    struct server *server;
+    struct audience *audience;
     pid_t pid;
-    uid_t uid;
+    struct viewer viewer;
     uint64_t connected_ns;
+    uint64_t epoch_id; /* of the last one that it was sent */
+    unsigned request_count;
     bool greeted; /* it has sent a valid stream header, and gets frames */
     bool awaits_cut;
     bool finished; /* to be freed */
@@ -41,9 +44,12 @@ bool client_next_request(struct client *client, struct request *ret);
 void client_send(struct client *client, const struct table *records);
 void client_reply(struct client *client, const struct reply *reply);
 
-/* Skips the frame when the client is too far behind; it sees that from the sequence numbers. The frame of its
- * own cut is never skipped, as that may be the last one it reads. */
-void client_offer_frame(struct client *client, const struct table *record);
+/* Ends the conversation, and says why. */
+void client_dismiss(struct client *client, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Not when it is too far behind; it sees that from the sequence numbers. The frame of its own cut is never
+ * skipped, as that may be the last one it reads. */
+bool client_takes_frame(const struct client *client);
 bool client_is_behind(const struct client *client);
 /* Requests are answered in order, so none is read while one waits for its frame. */
 void client_set_awaits_cut(struct client *client, bool awaits);

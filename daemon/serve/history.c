@@ -128,7 +128,7 @@ int history_serve(const struct table *sinks, struct client *client, const struct
                           "this topotopd keeps no history; set 'enabled = yes' in [history] of its "
                           "configuration, and restart it");
     reap_transfers(history);
-    if (!has_room_for(history, client->uid))
+    if (!has_room_for(history, client->viewer.uid))
         return reason_set(why, -EBUSY,
                           "topotopd is sending its history to as many clients as it takes; "
                           "try again");

@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "daemon/serve/editions.h"
 #include "lib/base/time.h"
 #include "lib/history/span.h"
-#include "lib/store/codec.h"
 
 enum {
     PATIENCE_MS = 30000, /* with a client that reads nothing */
@@ -21,7 +21,8 @@ enum {
 struct transfer {
     const struct history_store *store;
     struct request request;
-    uid_t uid;
+    struct viewer viewer;
+    struct frame *redacted;
     int fd;
     pthread_t thread;
     struct table output;
@@ -57,12 +58,12 @@ static int send_frame(struct transfer *transfer, const struct epoch *epoch, cons
     int r = 0;
 
     if (epoch->id != transfer->epoch_id || epoch->interval_ns != transfer->interval_ns)
-        r = epoch_encode(epoch, &transfer->output);
+        r = epoch_encode_for(transfer->viewer, epoch, &transfer->output);
     transfer->epoch_id = epoch->id;
     transfer->interval_ns = epoch->interval_ns;
     numbered.sequence = ++transfer->frames;
     if (r >= 0)
-        r = frame_encode(&numbered, &transfer->output);
+        r = frame_encode_for(transfer->viewer, &numbered, &transfer->redacted, &transfer->output);
     return r < 0 ? r : flush(transfer);
 }
 
@@ -96,7 +97,8 @@ static int choose_span(struct transfer *transfer, struct reply *reply) {
     if (shelf_list(store->shelf, &segments) < 0)
         return reason_set(&reply->error, -ENOMEM, "topotopd is out of memory");
     if (segments.count == 0 && history_trouble(store->writer, &trouble))
-        return reason_set(&reply->error, -ENODATA, "topotopd has no history: %s", trouble.text);
+        return reason_set(&reply->error, -ENODATA, "topotopd has no history: %s",
+                          transfer->viewer.sees_all ? trouble.text : "its log says why");
     if (segments.count == 0)
         return reason_set(&reply->error, -ENODATA, "topotopd has only just started its history; try again");
 
@@ -138,6 +140,7 @@ static void *run(void *context) {
 static void transfer_free(struct transfer *transfer) {
     closep(&transfer->fd);
     table_release(&transfer->output);
+    frame_free(transfer->redacted);
     free(transfer);
 }
 
@@ -150,7 +153,7 @@ int transfer_start(const struct history_store *store, struct client *client, con
         return -ENOMEM;
     *transfer = (struct transfer){ .store = store,
                                    .request = *request,
-                                   .uid = client->uid,
+                                   .viewer = client->viewer,
                                    .fd = fcntl(client->fd, F_DUPFD_CLOEXEC, 0),
                                    .output = ARRAY_OF(char) };
     int r = transfer->fd < 0 ? -errno
@@ -165,7 +168,7 @@ int transfer_start(const struct history_store *store, struct client *client, con
 }
 
 uid_t transfer_uid(const struct transfer *transfer) {
-    return transfer->uid;
+    return transfer->viewer.uid;
 }
 
 bool transfer_reap(struct transfer *transfer) {

@@ -1,8 +1,11 @@
-/* The event loop: it collects a frame each interval and hands it to every client. */
+/* The event loop: it collects a frame each interval, hands it to clients and sinks, and obeys signals. */
 #pragma once
 
-#include "daemon/collect/collector.h"
-#include "daemon/serve/client.h"
+#include "daemon/setup.h"
 
-/* Returns on SIGTERM or SIGINT, or when a private daemon's client leaves. */
-int server_run(const struct settings *settings, struct collector *collector, struct reason *why);
+/* Keeps a shared daemon's SIGHUP waiting until the loop runs. Call it before anything slow, and any thread.
+ */
+void server_defer_reloads(void);
+
+/* Returns on SIGTERM or SIGINT, or when a private daemon's client leaves. A reload changes `setup`. */
+int server_run(struct setup *setup, struct reason *why);

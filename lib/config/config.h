@@ -26,6 +26,7 @@ enum section_kind {
     SECTION_SOURCE,
     SECTION_PLUGIN,
     SECTION_HISTORY,
+    SECTION_ACCESS,
     SECTION_KIND_COUNT,
 };
 

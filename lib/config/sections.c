@@ -19,10 +19,11 @@ static const struct section_schema {
 } schemas[SECTION_KIND_COUNT] = {
     [SECTION_COLLECT] = { "collect", false,
                           KEYS("interval", "events", "collector", "rows", "threads", "undisturbed", "include",
- "exclude", "depth") },
+                               "exclude", "depth") },
     [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description", "unit", "group", "default") },
     [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "range") },
     [SECTION_SOURCE] = { "source", true, NULL },
+    [SECTION_ACCESS] = { "access", false, KEYS("group") },
     [SECTION_PLUGIN] = { "plugin", true, KEYS("path") },
     [SECTION_HISTORY] = { "history", false, KEYS("enabled", "max_age", "max_size") },
 };

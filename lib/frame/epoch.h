@@ -52,7 +52,9 @@ struct epoch {
     uint64_t interval_ns;
     char *host;
     char *boot_id;
-    char *notice; /* one line: what is missing and how to get it, or "" */
+    char *notice;    /* one line: what is missing and how to get it, or "" */
+    bool restricted; /* its frames are redacted for `viewer_uid` */
+    uint32_t viewer_uid;
     struct topology *topology;
     struct table series;
     size_t counter_count;

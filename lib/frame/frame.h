@@ -21,6 +21,8 @@ enum {
 #define UID_UNKNOWN UINT64_C(0xffffffff)
 /* Stands in for the path of a cgroup that could not be named. Real paths start with a slash. */
 #define CGROUP_UNKNOWN "(unknown)"
+/* In a redacted frame, the name and the cgroup of all that is not the viewer's. */
+#define OTHER_USERS "(other users)"
 
 enum thread_kind {
     THREAD_TASK,
@@ -37,6 +39,8 @@ enum row_flag {
     ROW_WAIT_ESTIMATED = 1 << 2, /* some of its waits were not seen */
     ROW_SCALED = 1 << 3,         /* its reading was extrapolated from a part of the interval */
     ROW_RUN_ONLY = 1 << 4,       /* nothing but its run time is known */
+    ROW_WITHHELD = 1 << 5,       /* nothing but its run time is for this viewer */
+    ROW_BORROWED = 1 << 6,       /* a count was extrapolated from another user's threads */
 };
 
 /* The CPUs that were online, and when. Times are CLOCK_MONOTONIC. */
@@ -60,8 +64,9 @@ struct thread_row {
     name_ref name;
     name_ref command; /* the name of its process */
     uint64_t seen_ns; /* not part of the key: of several names, the one seen last is shown */
-    uint64_t affinity_ns; /* when its affinity was read, or 0 if it was not. The later reading wins a merge. */
-    name_ref affinity;    /* the online CPUs that it may run on, as in "0-3,8" */
+    uint64_t
+        affinity_ns;   /* when its affinity was read, or 0 if it was not. The later reading wins a merge. */
+    name_ref affinity; /* the online CPUs that it may run on, as in "0-3,8" */
 };
 
 struct count {

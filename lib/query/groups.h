@@ -9,6 +9,7 @@
 #define GROUP_KEY_IDLE (UINT64_MAX - 1)
 #define GROUP_KEY_OTHER (UINT64_MAX - 2)
 #define GROUP_KEY_UNATTRIBUTED (UINT64_MAX - 3)
+#define GROUP_KEY_OTHER_USERS (UINT64_MAX - 4)
 
 #define NO_PLACE UINT32_MAX
 
@@ -77,6 +78,13 @@ struct thread_facts {
     thread_ref process; /* and for its process */
 };
 
+/* How much of what the filter selects is in a frame that may have been redacted. */
+enum sight {
+    SIGHT_ALL,
+    SIGHT_OTHERS_RUN, /* of other users, the run time */
+    SIGHT_OWN_PART,   /* the filter may select other users' tasks, and there is no telling which */
+};
+
 struct query {
     struct grouping grouping;
     bool by_places_only;
@@ -87,6 +95,8 @@ struct query {
     bool tells_threads_apart;   /* by its grouping or its filter */
     bool takes_cgroup_readings; /* nothing splits a cgroup */
     bool incomplete;            /* merged rows may hide a part of any group */
+    enum sight sight;
+    name_ref other_users; /* their cgroup in a redacted frame, or 0 */
 
     struct table places;
     struct table groups;
@@ -123,7 +133,7 @@ int query_lay_out_places(struct query *query, const struct filter *filter);
 /* The place that holds all of an object, or NO_PLACE. */
 uint32_t query_place_of_object(struct query *query, const struct hwloc_obj *object);
 
-/* Sets up query.cgroup_taken and query.threads. */
+/* Sets up query.cgroup_taken, query.threads and query.sight. */
 int query_identify_tasks(struct query *query, const struct filter *filter);
 /* The key of a task in a dimension that is no place. */
 uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thread_ref thread,

@@ -1,5 +1,6 @@
 /* The keys of groups in the dimensions that tell tasks apart. */
 #include <errno.h>
+#include <string.h>
 
 #include "lib/query/groups.h"
 
@@ -45,9 +46,40 @@ static int choose_representatives(struct query *query, bool process) {
     return 0;
 }
 
+static bool shows_pid(const struct frame *frame, uint64_t pid) {
+    TABLE_FOREACH(const struct thread_row, thread, &frame->threads)
+        if (thread->pid == pid || thread->tid == pid)
+            return true;
+    return false;
+}
+
+static bool selects_only_own(const struct query *query, const struct filter *filter) {
+    const uint64_t *uid = table_first(&filter->uids);
+
+    if (filter->job || (uid && filter->uids.count == 1 && *uid == query->epoch->viewer_uid))
+        return true;
+    TABLE_FOREACH(const uint64_t, pid, &filter->pids)
+        if (!shows_pid(query->frame, *pid))
+            return false;
+    return filter->pids.count > 0;
+}
+
+static void find_sight(struct query *query, const struct filter *filter) {
+    query->sight = SIGHT_ALL;
+    query->other_users = 0;
+    if (!query->epoch->restricted)
+        return;
+    for (name_ref name = 1; name < names_count(&query->frame->names); name++)
+        if (strcmp(frame_name(query->frame, name), OTHER_USERS) == 0)
+            query->other_users = name;
+    if (!selects_only_own(query, filter))
+        query->sight = filter_selects_tasks(filter) ? SIGHT_OWN_PART : SIGHT_OTHERS_RUN;
+}
+
 int query_identify_tasks(struct query *query, const struct filter *filter) {
     const struct frame *frame = query->frame;
 
+    find_sight(query, filter);
     table_truncate(&query->cgroup_taken, 0);
     table_truncate(&query->threads, 0);
     bool *cgroup_taken = table_append(&query->cgroup_taken, names_count(&frame->names));
@@ -79,6 +111,8 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
         return kind >= DIMENSION_CULPRIT_CGROUP ? GROUP_KEY_NONE : GROUP_KEY_IDLE;
     if (kind == DIMENSION_CGROUP || kind == DIMENSION_CULPRIT_CGROUP)
         return cgroup;
+    if (cgroup && cgroup == query->other_users)
+        return GROUP_KEY_OTHER_USERS;
     if (kind == DIMENSION_USER)
         return row->uid == UID_UNKNOWN ? GROUP_KEY_OTHER : row->uid;
     if (row->kind == THREAD_OTHER)
@@ -94,6 +128,8 @@ struct key query_key(const struct query *query, size_t group, size_t dimension) 
 
     if (key == GROUP_KEY_NONE || key == GROUP_KEY_IDLE)
         return (struct key){ .type = KEY_NONE, .name = key == GROUP_KEY_IDLE ? "(idle)" : NULL };
+    if (key == GROUP_KEY_OTHER_USERS)
+        return (struct key){ .type = KEY_TEXT, .text = OTHER_USERS };
     if (key == GROUP_KEY_OTHER || key == GROUP_KEY_UNATTRIBUTED)
         return (struct key){ .type = KEY_TEXT,
                              .text = key == GROUP_KEY_OTHER ? "(other)" : "(unattributed)" };

@@ -320,16 +320,49 @@ static struct value scheduler_value(const struct scope *scope, const struct sche
     return value;
 }
 
+/* Whether the metric is about CPUs or time, whatever tasks there were. */
+static bool ignores_tasks(const struct scheduler_metric *metric) {
+    return metric->needs_no_cpu || metric->compute == available || metric->compute == idle ||
+           metric->compute == unattributed;
+}
+
+/* What redaction has done to a value: nothing, left only a part of it, or taken it away. */
+static enum quality quality_of_sight(const struct scope *scope, const struct metric *metric) {
+    const struct query *query = scope->query;
+    const struct scheduler_metric *scheduler = metric->scheduler;
+
+    if (metric->series && metric->series->kind != SERIES_COUNTER)
+        return QUALITY_WITHHELD;
+    if (query->sight == SIGHT_ALL || (scheduler && ignores_tasks(scheduler)))
+        return QUALITY_EXACT;
+    bool of_run =
+        scheduler && (scheduler->compute == busy || scheduler->sum == offsetof(struct group, run_ns));
+    if (scope->group->flags & ROW_WITHHELD)
+        return of_run ? QUALITY_EXACT : QUALITY_WITHHELD;
+    if (!query->by_places_only)
+        return QUALITY_EXACT;
+    if (query->sight == SIGHT_OTHERS_RUN)
+        return of_run ? QUALITY_EXACT : QUALITY_WITHHELD;
+    return scope->group->run_ns || scope->group->wait_ns ? QUALITY_ESTIMATED : QUALITY_WITHHELD;
+}
+
 struct value metric_value(const struct metric *metric, const struct query *query, size_t group) {
     if (metric->missing)
         return value_missing(QUALITY_UNSUPPORTED);
     struct scope scope = scope_of(query, group);
-    return metric->series ? series_value(&scope, metric->series) : scheduler_value(&scope, metric->scheduler);
+    struct value value =
+        metric->series ? series_value(&scope, metric->series) : scheduler_value(&scope, metric->scheduler);
+    if (!query->epoch->restricted || value.quality == QUALITY_OFFLINE)
+        return value;
+    value.quality = quality_worst(value.quality, quality_of_sight(&scope, metric));
+    return value_present(value) ? value : value_missing(value.quality);
 }
 
 struct value metric_coverage(const struct metric *metric, const struct query *query, size_t group) {
     if (metric->missing || !metric->series || metric->series->kind != SERIES_COUNTER)
         return value_missing(QUALITY_UNDEFINED);
+    if (metric_value(metric, query, group).quality == QUALITY_WITHHELD)
+        return value_missing(QUALITY_WITHHELD);
     const struct group *sums = table_at(&query->groups, group);
     uint64_t covered_ns = saturating_sub(counted_ns(sums), sums->counts[metric->series->column].missed_ns);
     return value_divide(seconds(covered_ns), seconds(counted_ns(sums)));

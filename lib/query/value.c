@@ -13,6 +13,8 @@ static const struct {
     [QUALITY_UNDEFINED] = { "undefined", "has no meaning for this row, or divides by zero" },
     [QUALITY_NOT_COUNTED] = { "not-counted", "the counter or source was not running during this time" },
     [QUALITY_OFFLINE] = { "offline", "the CPUs were offline" },
+    [QUALITY_WITHHELD] = { "withheld",
+                           "it takes root or the group topotop; --user $USER shows your own part" },
     [QUALITY_UNSUPPORTED] = { "unsupported", "cannot be measured on this machine" },
 };
 

@@ -36,6 +36,8 @@ int epoch_encode(const struct epoch *epoch, struct table *out) {
     message.host = epoch->host;
     message.boot_id = epoch->boot_id;
     message.notice = epoch->notice;
+    message.restricted = epoch->restricted;
+    message.viewer_uid = epoch->viewer_uid;
     message.topology_xml = (char *)topology_xml(epoch->topology);
     message.n_cpu_nodes = topology_cpu_limit(epoch->topology);
     message.cpu_nodes = (int32_t *)topology_cpu_nodes(epoch->topology);
@@ -75,6 +77,8 @@ int epoch_decode(const struct record *record, struct epoch **ret) {
     epoch->id = message->id;
     epoch->collector = message->collector;
     epoch->interval_ns = message->interval_ns;
+    epoch->restricted = message->restricted;
+    epoch->viewer_uid = message->viewer_uid;
 
     int r =
         topology_load_xml(message->topology_xml, message->cpu_nodes, message->n_cpu_nodes, &epoch->topology);

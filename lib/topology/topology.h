@@ -14,6 +14,8 @@ int topology_load_host(struct topology **ret);
 int topology_load_description(const char *file_or_synthetic, struct topology **ret);
 /* `nodes` is what topology_cpu_nodes() gave. */
 int topology_load_xml(const char *xml, const int32_t *nodes, size_t node_count, struct topology **ret);
+/* A copy without what identifies the machine: hwloc notes its name, and for root its serial numbers. */
+int topology_copy_plain(const struct topology *topology, struct topology **ret);
 void topology_free(struct topology *topology); /* accepts NULL */
 DEFINE_CLEANUP(struct topology *, topology_free)
 

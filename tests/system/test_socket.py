@@ -19,10 +19,10 @@ def assert_still_serves(rig, daemon):
     assert total(rig.stat("--socket", daemon.socket, "-d", "200ms", "-m", "run_s"), "run_s") > 0
 
 
-def test_the_socket_is_private_and_goes_with_the_daemon(rig):
+def test_the_socket_is_open_to_all_and_goes_with_the_daemon(rig):
     daemon = rig.daemon()
 
-    assert stat.filemode(daemon.socket.stat().st_mode) == "srw-------"
+    assert stat.filemode(daemon.socket.stat().st_mode) == "srw-rw-rw-"
     assert daemon.stop() == 0
     assert not daemon.socket.exists()
 

@@ -14,14 +14,17 @@ static void a_client_that_lags_loses_frames_but_not_that_of_its_cut(void **state
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     AUTO_CLOSE int never_read = ends[1];
     assert_true(sd_event_new(&loop) >= 0 && client_new(loop, ends[0], NULL, &client) >= 0);
+    client->viewer.sees_all = true;
     assert_non_null(table_append(&frame, 1 << 20));
     for (int i = 0; i < 16; i++)
-        client_offer_frame(client, &frame);
+        if (client_takes_frame(client))
+            client_send(client, &frame);
     size_t backlog = client->backlog.count;
     assert_in_range(backlog, 4 << 20, 5 << 20);
 
     client_set_awaits_cut(client, true);
-    client_offer_frame(client, &frame);
+    if (client_takes_frame(client))
+        client_send(client, &frame);
 
     assert_int_equal(client->backlog.count, backlog + frame.count);
     assert_false(client->finished);

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "lib/query/cgroup_scope.h"
 #include "lib/base/text.h"
+#include "lib/query/cgroup_scope.h"
 
 enum {
     FIRST_UID = 1001
@@ -93,8 +93,7 @@ static const char *unit_suffix(const char *path) {
 /* Keeps the shape of the tree, and the kind of each unit. */
 static const char *cgroup_pseudonym(struct pseudonyms *cgroups, const char *path) {
     if (!*path || strcmp(path, "/") == 0 || strcmp(path, CGROUP_UNKNOWN) == 0 ||
-        strcmp(path, CGROUP_EXCLUDED) == 0 ||
-        strcmp(path, NOT_RECORDED) == 0)
+        strcmp(path, CGROUP_EXCLUDED) == 0 || strcmp(path, NOT_RECORDED) == 0)
         return path;
     const char *pseudonym = find_pseudonym(cgroups, path);
     if (pseudonym)
@@ -195,46 +194,6 @@ int anonymize_metadata(struct metadata *metadata) {
     return r < 0 ? r : pairs_set(&metadata->users, "0", "root");
 }
 
-/* hwloc 2 has no call that removes an object's name or infos. */
-static void strip_object(hwloc_obj_t object) {
-    static const char *const kept[] = {
-        "CPUVendor",    "CPUModel", "CPUFamilyNumber", "CPUModelNumber", "CPUStepping",
-        "Architecture", "OSName",   "OSRelease",       "Inclusive",      NULL
-    };
-    unsigned count = 0;
-
-    free(TAKE(object->name));
-    for (unsigned i = 0; i < object->infos_count; i++) {
-        if (is_among(object->infos[i].name, kept)) {
-            object->infos[count++] = object->infos[i];
-        } else {
-            free(object->infos[i].name);
-            free(object->infos[i].value);
-        }
-    }
-    object->infos_count = count;
-}
-
-static int anonymize_topology(const struct topology *topology, struct topology **ret) {
-    hwloc_topology_t copy = NULL;
-    char *xml = NULL;
-    int size = 0;
-
-    if (hwloc_topology_dup(&copy, topology_hwloc(topology)) < 0)
-        return -ENOMEM;
-    /* The depths below zero are those of nodes, devices and the like. */
-    for (int depth = HWLOC_TYPE_DEPTH_MEMCACHE; depth < hwloc_topology_get_depth(copy); depth++)
-        for (hwloc_obj_t object = NULL; (object = hwloc_get_next_obj_by_depth(copy, depth, object));)
-            strip_object(object);
-    int r = hwloc_topology_export_xmlbuffer(copy, &xml, &size, 0) < 0 ? -ENOMEM : 0;
-    if (r >= 0) {
-        r = topology_load_xml(xml, topology_cpu_nodes(topology), topology_cpu_limit(topology), ret);
-        hwloc_free_xmlbuffer(copy, xml);
-    }
-    hwloc_topology_destroy(copy);
-    return r;
-}
-
 int anonymize_epoch(const struct epoch *epoch, struct epoch **ret) {
     CLEANUP(epoch_freep) struct epoch *copy = NULL;
 
@@ -244,6 +203,8 @@ int anonymize_epoch(const struct epoch *epoch, struct epoch **ret) {
     copy->id = epoch->id;
     copy->collector = epoch->collector;
     copy->interval_ns = epoch->interval_ns;
+    copy->restricted = epoch->restricted;
+    copy->viewer_uid = (uint32_t)UID_UNKNOWN;
     r = epoch_set_text(&copy->host, anonymous_host);
     /* Free text can quote a path. */
     TABLE_FOREACH(const struct series, original, &epoch->series) {
@@ -255,7 +216,7 @@ int anonymize_epoch(const struct epoch *epoch, struct epoch **ret) {
             r = epoch_add_series(copy, &series);
     }
     if (r >= 0)
-        r = anonymize_topology(epoch->topology, &copy->topology);
+        r = topology_copy_plain(epoch->topology, &copy->topology);
     if (r >= 0)
         *ret = TAKE(copy);
     return r;

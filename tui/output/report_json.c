@@ -104,9 +104,12 @@ static int put_health(json_t *line, const struct report *report) {
         json_put(health, "unattributed_s", json_real(ns_to_seconds(frame_unattributed_ns(report->frame))));
     for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
         uint64_t amount = report->frame->health[i];
-        failed |= json_put(health, health_fields[i].name,
-                           i != HEALTH_DAEMON_CPU_NS ? json_integer((json_int_t)amount)
-                                                     : json_real(ns_to_seconds(amount)));
+        if (report->epoch->restricted && i != HEALTH_DROPPED_FRAMES)
+            failed |= json_put(health, health_fields[i].name, json_null());
+        else
+            failed |= json_put(health, health_fields[i].name,
+                               i != HEALTH_DAEMON_CPU_NS ? json_integer((json_int_t)amount)
+                                                         : json_real(ns_to_seconds(amount)));
     }
     if (*report->epoch->notice)
         failed |= json_put(health, "notice", json_text(report->epoch->notice));
