@@ -1,4 +1,4 @@
-pkg_check_modules(DAEMON_DEPENDENCIES REQUIRED IMPORTED_TARGET jansson libbpf libsystemd)
+pkg_check_modules(DAEMON_DEPENDENCIES REQUIRED IMPORTED_TARGET jansson libbpf libmicrohttpd libsystemd)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)

@@ -21,6 +21,7 @@ enum {
 enum {
     OPTION_SOCKET = 256,
     OPTION_STATE_DIRECTORY,
+    OPTION_LISTEN,
     OPTION_CONFIG,
     OPTION_CHECK,
     OPTION_PRIVATE_FD,
@@ -40,6 +41,7 @@ static const char usage[] =
     "      --check                check the configuration, and exit\n"
     "      --socket PATH          listen here (" SOCKET_PATH_DEFAULT ")\n"
     "      --state-dir DIR        keep the history here ($STATE_DIRECTORY, or /var/lib/topotop)\n"
+    "      --listen ADDR:PORT     serve /metrics there for Prometheus, without authentication\n"
     "  -i, --interval DURATION    length of a frame, 10ms to 1min (1s)\n"
     "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
     "      --collector KIND       bpf, proc, or auto for the first that works (auto)\n"
@@ -94,6 +96,9 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     case OPTION_STATE_DIRECTORY:
         settings->state_directory = value;
         return *value ? 1 : reason_set(why, -EINVAL, "--state-dir takes a directory");
+    case OPTION_LISTEN:
+        settings->listen = value;
+        return 1;
     case OPTION_PRIVATE_FD:
         if (text_to_u64(value, INT_MAX, &number) < 0)
             return reason_set(why, -EINVAL, "--private-fd takes a descriptor, not '%s'", value);
@@ -134,6 +139,7 @@ static const struct option options[] = {
     { "check", no_argument, NULL, OPTION_CHECK },
     { "socket", required_argument, NULL, OPTION_SOCKET },
     { "state-dir", required_argument, NULL, OPTION_STATE_DIRECTORY },
+    { "listen", required_argument, NULL, OPTION_LISTEN },
     { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
     { "trace", no_argument, NULL, OPTION_TRACE },
     { "interval", required_argument, NULL, 'i' },

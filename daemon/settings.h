@@ -23,6 +23,7 @@ struct settings {
     struct monitors *monitors;
     bool check; /* only check the configuration */
     const char *socket_path;
+    const char *listen;          /* --listen, or NULL */
     const char *state_directory; /* or NULL */
     int private_fd;              /* the socket of the one client that started us, or -1 */
     bool trace;                  /* also send that client each slice and wakeup */

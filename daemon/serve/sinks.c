@@ -3,9 +3,11 @@
 #include <errno.h>
 
 #include "daemon/serve/history.h"
+#include "daemon/serve/prometheus/sink.h"
 
 static const struct sink_kind *const kinds[] = {
     &history_sink,
+    &prometheus_sink,
     NULL,
 };
 

@@ -27,6 +27,7 @@ enum section_kind {
     SECTION_PLUGIN,
     SECTION_HISTORY,
     SECTION_ACCESS,
+    SECTION_PROMETHEUS,
     SECTION_KIND_COUNT,
 };
 

@@ -26,6 +26,9 @@ static const struct section_schema {
     [SECTION_ACCESS] = { "access", false, KEYS("group") },
     [SECTION_PLUGIN] = { "plugin", true, KEYS("path") },
     [SECTION_HISTORY] = { "history", false, KEYS("enabled", "max_age", "max_size") },
+    [SECTION_PROMETHEUS] = { "prometheus", false,
+                             KEYS("listen", "level", "max_cgroup_series", "expire", "monitors",
+                                  "cgroup_monitors", "include", "exclude", "depth") },
 };
 
 struct index_row {
