@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -52,6 +53,14 @@ def assert_time_is_conserved(report, stolen=0.0, unattributed=0.005):
         if stolen:
             assert_close(accounted, values["available_s"], 0.005)
         assert values["unattributed_s"] < unattributed * report["seconds"]
+
+
+def open_to_all(rig):
+    """The build directory and pytest's own may be closed to other users."""
+    rig.directory.chmod(0o777)
+    for program in ("topotop", "topotopd", "workload"):
+        shutil.copy(rig.bin_dir / program, rig.directory)
+    rig.bin_dir = rig.directory
 
 
 def json_lines(path):

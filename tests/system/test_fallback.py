@@ -2,25 +2,16 @@
 
 import os
 import re
-import shutil
 import signal
 
 import pytest
 
-from harness import assert_close, json_lines, rows, total
+from harness import assert_close, json_lines, open_to_all, rows, total
 from kernel import cpu_clock_s, wait_until
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 NO_CAPABILITIES = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
 REMEDY = re.compile(r"sudo|root|CAP_")
-
-
-def open_to_all(rig):
-    """The build directory and pytest's own may be closed to other users."""
-    rig.directory.chmod(0o777)
-    for program in ("topotop", "topotopd", "workload"):
-        shutil.copy(rig.bin_dir / program, rig.directory)
-    rig.bin_dir = rig.directory
 
 
 @pytest.fixture(params=[NOBODY, NO_CAPABILITIES], ids=["ordinary-user", "root-without-capabilities"])

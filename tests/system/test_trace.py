@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from exported import BYTES, VARINT, message, read_paje, read_perfetto, varint
-from harness import rows, total
+from harness import open_to_all, rows, total
 from kernel import wait_until
 from recorded import described, plain_text, replay, split, succeed, zstd
 from test_export import SECOND, export, needs_paje, simulate, thread_slices
-from test_fallback import NOBODY, open_to_all
+from test_fallback import NOBODY
 from wire import FRAME, HEADER
 
 pytestmark = pytest.mark.any_load
