@@ -18,6 +18,7 @@ machine's files are at /host, and on x86 also at /; what the guest writes to the
   PLUGGED     how many CPUs are there at first; QEMU's monitor, to add the rest, is the guest's /dev/ttyS1
   CPU         QEMU's CPU model
   ICOUNT      an instruction takes 2^ICOUNT ns of the guest's time; off for this machine's clock
+  SYSTEMD     1 for this machine's systemd as the first process, on x86
   APPEND      more for the kernel's command line
   QEMU_ARGS   more for QEMU's
   SHARE       a directory that the guest can write to, as /share
@@ -78,7 +79,9 @@ make_initrd() {
     mkdir -p "$tree"/{bin,modules}
     cp "$userland/bin/busybox" "$tree/bin"
     cp "$here/guest/init.sh" "$tree/init"
-    printf 'userland=%q modules=%q directory=%q\n' "$userland" "$kernel/lib/modules" "$PWD" >"$tree/settings"
+    cp "$here/guest/systemd.sh" "$tree"
+    printf 'userland=%q modules=%q directory=%q systemd=%q\n' "$userland" "$kernel/lib/modules" "$PWD" \
+        "${SYSTEMD:-0}" >"$tree/settings"
     while read -r module; do
         xz -dcf "$module" >"$tree/modules/$number.ko"
         number=$((number + 1))

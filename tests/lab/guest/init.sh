@@ -48,9 +48,13 @@ ip link set lo up
 mkdir /new/run/bin
 cp /bin/busybox /new/run/bin
 chroot /new /run/bin/busybox --install -s /run/bin
+cat >/new/run/job <<'TEXT'
 export HOME=/root PATH=/run/bin:/usr/sbin:/usr/bin:/sbin:/bin
-# shellcheck disable=SC2016 # for the inner shell
-exec switch_root /new /run/bin/sh -c '
-    cd "/host$1" && sh /.io/command </dev/null >>/.io/output 2>&1
-    echo $? >/.io/status
-    poweroff -f' sh "$directory"
+cd "/host$(cat /run/directory)" && sh /.io/command </dev/null >>/.io/output 2>&1
+echo $? >/.io/status
+poweroff -f
+TEXT
+echo "$directory" >/new/run/directory
+# shellcheck source=tests/lab/guest/systemd.sh
+[ "$systemd" != 1 ] || . /systemd.sh
+exec switch_root /new /run/bin/sh /run/job

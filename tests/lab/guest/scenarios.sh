@@ -4,7 +4,8 @@
 [ -d /.io ] || { echo "This removes every cgroup, so it only runs in a guest." >&2 && exit 2; }
 here=$(dirname "$0")
 cp "$1"/* "$here/steps.sh" /run/bin
-echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+# Where systemd runs, the cgroups are its own.
+[ -d /run/systemd/system ] || echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 uname -r >/share/release
 
 remove_cgroups() {
@@ -23,7 +24,7 @@ for script in /share/*.sh; do
     wait $!
     echo $? >status
     kill -KILL -$! 2>/dev/null
-    remove_cgroups
+    [ -d /run/systemd/system ] || remove_cgroups
     echo "$name: $(cut -d " " -f 1 /proc/uptime) s after boot"
     dmesg >kernel.log
     mkdir "/share/$name.part"
