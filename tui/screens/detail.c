@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/query/cgroup_label.h"
 #include "lib/base/time.h"
 #include "tui/screens/cpu_text.h"
 #include "tui/screens/panes/panes.h"
@@ -188,6 +189,7 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
         struct key thread = query_key(detail->threads, runner->group, BY_THREAD);
         struct key process = query_key(detail->threads, runner->group, BY_PROCESS);
         struct key cgroup = query_key(detail->threads, runner->group, BY_CGROUP);
+        char label[CGROUP_LABEL_SIZE];
 
         pen = pen_at(canvas, area, line);
         struct pen field = pen_take(&pen, pid_width);
@@ -199,7 +201,7 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
         put_number(&pen, runner->wait.number >= notable_wait ? STYLE_WARNING : STYLE_PLAIN, &shares,
                    runner->wait);
         if (has_cgroup && cgroup.type == KEY_TEXT)
-            pen_tail(&pen, STYLE_FAINT, cgroup.text);
+            pen_tail(&pen, STYLE_FAINT, cgroup_short_path(cgroup.text, label, sizeof(label)));
     }
     pen = pen_at(canvas, area, 0);
     if (detail->runners.count == 0)

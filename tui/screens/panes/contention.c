@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "lib/query/members.h"
+#include "lib/query/cgroup_label.h"
 #include "tui/screens/panes/footprints.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/panes/survey.h"
@@ -158,7 +159,7 @@ static const char *culprit_text(const struct contention *pane, const struct caus
     const char *name = culprit_name(pane, cause);
 
     if (name != culprit.name)
-        return name;
+        return cgroup_short_path(name, out, LISTING_TEXT_SIZE);
     snprintf(out, LISTING_TEXT_SIZE, "%s (%" PRIu64 ")", name, culprit.number);
     return out;
 }

@@ -38,9 +38,11 @@ void listing_add_column(struct listing *listing, struct listing_column column) {
 }
 
 static bool matches(const struct listing *listing, const char *name, uint64_t id) {
+    char label[CGROUP_LABEL_SIZE];
     uint64_t number = 0;
 
     return (name && strcasestr(name, listing->search)) ||
+           (name && *name == '/' && strcasestr(cgroup_label(name, label), listing->search)) ||
            (id && text_to_u64(listing->search, UINT32_MAX, &number) >= 0 && number == id);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/query/cgroup_label.h"
 #include "tui/screens/panes/listing.h"
 
 enum {
@@ -136,10 +137,21 @@ static void put_name(struct pen *pen, enum style style, const char *name) {
     pen_tail(pen, style, end ? end : name);
 }
 
+/* A row without an id is a cgroup: its path, or in a tree the leaf of the path in its alias. */
+static const char *shown_name(const struct listing_row *row, char out[CGROUP_LABEL_SIZE]) {
+    if (!*row->name)
+        return "of which";
+    if (row->id || !row->alias)
+        return row->id ? row->name : cgroup_short_path(row->name, out, CGROUP_LABEL_SIZE);
+    const char *label = cgroup_label_of_leaf(row->alias, out);
+    return *label ? label : row->name;
+}
+
 static void paint_name(struct pen pen, const struct listing *listing, const struct listing_row *row,
                        bool selected) {
     enum style style = selected ? STYLE_SELECTED : STYLE_PLAIN;
     enum style faint = selected ? STYLE_SELECTED : STYLE_FAINT;
+    char label[CGROUP_LABEL_SIZE];
 
     if (shows_ids(listing) && row->id)
         pen_format(&pen, row->depth ? faint : style, "%*" PRIu64 " ", ID_WIDTH - 1, row->id);
@@ -154,7 +166,7 @@ static void paint_name(struct pen pen, const struct listing *listing, const stru
     else
         pad(&pen, style, 1);
     pad(&pen, style, 1);
-    put_name(&pen, row->matches && *row->name ? style : faint, *row->name ? row->name : "of which");
+    put_name(&pen, row->matches && *row->name ? style : faint, shown_name(row, label));
     pen_fill(&pen, style, L' ', ' ');
 }
 

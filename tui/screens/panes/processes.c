@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "lib/query/members.h"
+#include "lib/query/cgroup_label.h"
 #include "tui/screens/panes/footprints.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/panes/survey.h"
@@ -140,7 +141,9 @@ static const char *text(struct listing *listing, const struct listing_row *row, 
     if (role != ROLE_CGROUP)
         return (role == ROLE_ALLOWED ? allowed_text : ran_on_text)(pane, row->item, width, buffer);
     const struct work_row *work = main_work(pane, row->item);
-    return work && work->cgroup ? frame_name(listing->scene.moment->frame, work->cgroup) : NULL;
+    if (!work || !work->cgroup)
+        return NULL;
+    return cgroup_short_path(frame_name(listing->scene.moment->frame, work->cgroup), buffer, LISTING_TEXT_SIZE);
 }
 
 static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
