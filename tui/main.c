@@ -9,6 +9,7 @@
 #include "tui/commands/export.h"
 #include "tui/commands/list.h"
 #include "tui/commands/record.h"
+#include "tui/commands/relay.h"
 #include "tui/commands/runs.h"
 #include "tui/commands/stat.h"
 #include "tui/options.h"
@@ -166,6 +167,8 @@ static int run(int argc, char **argv) {
     const struct command *command = &overview;
     int named = argc > 1 && argv[1][0] != '-';
 
+    if (argc == 2 && strcmp(argv[1], "relay") == 0)
+        return relay_run();
     int r = named ? find_command(argv[1], &command) : 0;
     if (r >= 0)
         r = options_parse(&options, command->groups, argc - named, argv + named);

@@ -10,6 +10,7 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "tui/source/remote.h"
 #include "tui/source/replay.h"
 
 static const uint64_t interval_min_ns = 10 * NS_PER_MS;
@@ -17,6 +18,15 @@ static const uint64_t interval_min_ns = 10 * NS_PER_MS;
 static int take_socket(struct options *options, const char *path) {
     options->source.socket = path;
     return 0;
+}
+
+static int take_host(struct options *options, const char *host) {
+    if (!ssh_is_destination(host))
+        return log_error(ERROR_USAGE, "'%s' is not a host, such as node7, root@node7 or ssh://node7:2222", host);
+    if (options->source.host)
+        return log_error(ERROR_USAGE, "--host takes one machine; for many, use Prometheus");
+    options->source.host = strdup(host);
+    return options->source.host ? 0 : -ENOMEM;
 }
 
 static int take_replay(struct options *options, const char *path) {
@@ -76,6 +86,10 @@ static int take_event(struct options *options, const char *spec) {
 
 static int take_cgroup(struct options *options, const char *path) {
     char mount_point[PATH_MAX];
+    uint64_t id = 0;
+
+    if (names_add(&options->cgroup_paths, path, &id) < 0)
+        return -ENOMEM;
     int r =
         filter_add_cgroup(&options->filter, path, cgroupfs_mount_point(mount_point) < 0 ? NULL : mount_point);
     return r < 0 && r != -ENOMEM ? log_error(ERROR_USAGE, "'%s' is not a cgroup's path", path) : r;
@@ -305,6 +319,7 @@ struct option_spec {
 static const struct option_spec specs[] = {
     { OPTIONS_SOURCE | OPTIONS_DOCTOR, 0, "socket", "PATH", ARGUMENT_VERBATIM, take_socket,
       "use the daemon at this socket" },
+    { OPTIONS_SOURCE, 0, "host", "HOST", ARGUMENT_WORD, take_host, "use that machine's daemon, through ssh" },
     { OPTIONS_SOURCE, 0, "replay", "FILE", ARGUMENT_VERBATIM, take_replay,
       "read this recording instead of measuring" },
     { OPTIONS_DEFINITIONS, 0, "config", "FILE", ARGUMENT_VERBATIM, take_config,
@@ -531,6 +546,7 @@ struct options options_empty(void) {
         .config_paths = ARRAY_OF(const char *),
         .filter = filter_empty(),
         .user_names = names_empty(),
+        .cgroup_paths = names_empty(),
         .record.tags = PAIRS,
         .metrics = ARRAY_OF(char *),
         .compare = { .where = ARRAY_OF(char *), .sort = ARRAY_OF(char *), .fail_on = ARRAY_OF(char *) },
@@ -551,7 +567,10 @@ void options_release(struct options *options) {
     table_release(&options->operands);
     filter_release(&options->filter);
     names_release(&options->user_names);
+    names_release(&options->cgroup_paths);
     replay_free(options->replay);
+    remote_free(options->remote);
+    free(options->source.host);
     pairs_release(&options->record.tags);
     names_release(&options->source.implied_events);
     table_release(&options->config_paths);

@@ -38,6 +38,7 @@ struct event_option {
 
 struct source_options {
     const char *socket;          /* --socket, or NULL */
+    char *host;                  /* --host, or NULL */
     const char *replay;          /* --replay, or NULL */
     struct table events;         /* of struct event_option */
     struct names implied_events; /* those that -m needs beside them */
@@ -91,8 +92,10 @@ struct options {
     struct source_options source;
     struct filter filter;    /* checked against this machine, or the replay */
     struct names user_names; /* --user, as typed */
+    struct names cgroup_paths; /* --cgroup, as typed */
     bool whole_machine;
     struct replay *replay; /* once replay_open() has been called */
+    struct remote *remote; /* once remote_open() has been called */
     struct record_options record;
     struct export_options export;
     struct span_options span;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "lib/store/message.h"
+#include "lib/store/recording_codec.h"
 
 int request_encode(const struct request *request, struct table *out) {
     Wire__Request message = WIRE__REQUEST__INIT;
@@ -49,4 +50,17 @@ int reply_decode(const struct record *record, struct reply *ret) {
     ret->history = (struct history_answer){ message->from_ns, message->until_ns, message->kept_wall_start_ns,
                                             message->kept_wall_end_ns };
     return reason_set(&ret->error, 0, "%s", message->error);
+}
+
+int users_encode(const struct table *users, struct table *out) {
+    struct metadata metadata = METADATA_EMPTY;
+    metadata.users = *users;
+    return metadata_encode(&metadata, out);
+}
+
+int users_decode(const struct record *record, struct table *users) {
+    CLEANUP(metadata_release) struct metadata metadata = METADATA_EMPTY;
+
+    int r = metadata_decode(record, &metadata);
+    return r < 0 ? r : pairs_set_all(users, &metadata.users);
 }

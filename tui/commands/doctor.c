@@ -5,6 +5,7 @@
 #include "lib/base/time.h"
 #include "tui/output/json.h"
 #include "tui/output/records.h"
+#include "tui/source/daemon_socket.h"
 #include "tui/source/private.h"
 #include "tui/source/source.h"
 
@@ -31,9 +32,8 @@ static struct verdict try_daemon(const struct options *options) {
     struct verdict verdict = { .status = "failed", .remedy = "start or restart topotopd" };
     /* With a socket named, no private daemon takes the place of a missing one. */
     struct options named = *options;
-    const char *path = options->source.socket ? options->source.socket : getenv("TOPOTOP_SOCKET");
 
-    named.source.socket = path && *path ? path : SOCKET_PATH_DEFAULT;
+    named.source.socket = daemon_socket_path(options->source.socket);
     log_redirect(keep_line, &verdict.finding);
     int r = source_open(&named, &source);
     log_redirect(NULL, NULL);

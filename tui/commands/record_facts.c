@@ -160,6 +160,9 @@ int facts_of_run(struct metadata *metadata, const struct options *options, const
     struct table *entries = &metadata->entries;
     char governor[64];
 
+    /* The rest describes this machine. */
+    if (options->remote)
+        return pairs_set(entries, "version", TOPOTOP_VERSION);
     int r = pairs_set(entries, "user", user_name(getuid()));
     if (r >= 0)
         r = pairs_set(entries, "version", TOPOTOP_VERSION);

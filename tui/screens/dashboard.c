@@ -9,6 +9,7 @@
 #include "tui/screens/terminal.h"
 #include "tui/screens/uplink.h"
 #include "tui/screens/view.h"
+#include "tui/source/remote.h"
 
 /* The past is read in slices, so that a key never waits long, and drawn a few times a second meanwhile. */
 #define FILL_SLICE_NS NS_PER_MS
@@ -156,6 +157,8 @@ static int open_screen(struct dashboard *dashboard, const struct options *option
         .metric = options->metrics.count ? *(char **)table_first(&options->metrics) : NULL,
     };
 
+    if (options->remote)
+        setup.cgroup_mount = remote_cgroup_mount(options->remote);
     int r = screen_open(&setup, &dashboard->screen, &why);
     if (r == -ENOENT)
         return log_error(ERROR_USAGE, "%s", why.text);

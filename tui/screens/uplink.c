@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "lib/base/time.h"
+#include "tui/source/ssh.h"
 
 #define NEVER UINT64_MAX
 /* How soon we ask for a first frame, so as not to show an empty screen for a whole interval. */
@@ -27,10 +28,15 @@ static void lose(struct uplink *uplink, enum uplink_state state, const char *why
 }
 
 /* While nothing listens, the screen keeps the reason why the daemon went. */
-static void reconnect(struct uplink *uplink) {
+static void reconnect(struct uplink *uplink, const struct reason *logged) {
     uplink->patience_ns = MIN(2 * uplink->patience_ns, PATIENCE_MAX_NS);
     uplink->due_ns = clock_ns(CLOCK_MONOTONIC) + uplink->patience_ns;
-    if (source_reconnect(uplink->source, uplink->options) < 0)
+    int r = source_reconnect(uplink->source, uplink->options);
+    if (r == ERROR_LOGIN) {
+        uplink->lost = *logged;
+        uplink->due_ns = NEVER;
+    }
+    if (r < 0)
         return;
     uplink->state = UPLINK_UP;
     uplink->due_ns = NEVER;
@@ -53,7 +59,7 @@ int uplink_pump(struct uplink *uplink, struct timeline *timeline, const struct r
     bool came_or_went = false;
 
     if (due && uplink->state == UPLINK_CLOSED) {
-        reconnect(uplink);
+        reconnect(uplink, logged);
     } else if (due) {
         uplink->due_ns = NEVER;
         if (source_request(uplink->source, (struct request){ .kind = REQUEST_CUT }) < 0)

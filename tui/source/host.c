@@ -104,6 +104,9 @@ static int check_cpus(const struct cpulist *cpus) {
 int host_add_users(struct options *options) {
     const struct names *typed = &options->user_names;
 
+    /* That machine has looked them up. */
+    if (options->remote)
+        return 0;
     for (uint64_t id = 1, uid = 0; id < names_count(typed); id++) {
         int r = find_user(names_get(typed, id), &uid);
         if (r < 0)

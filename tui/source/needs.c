@@ -63,6 +63,18 @@ static int check_section(const struct epoch *epoch, const struct config_section 
     return config_error(lack, section->origin, "the running daemon lacks %s", section->name);
 }
 
+static int check_files(const struct epoch *epoch, const struct options *options, struct reason *lack) {
+    int r = 0;
+
+    TABLE_FOREACH(const struct config_section, section, &options->definitions.config->sections) {
+        if (r >= 0 && section->kind == SECTION_COLLECT)
+            r = check_collect(epoch, section, options->source.socket != NULL, lack);
+        else if (r >= 0 && !section->inherited)
+            r = check_section(epoch, section, lack);
+    }
+    return r;
+}
+
 bool daemon_collects_enough(const struct epoch *epoch, const struct options *options) {
     struct reason lack;
 
@@ -70,13 +82,21 @@ bool daemon_collects_enough(const struct epoch *epoch, const struct options *opt
     if (!options->definitions.config)
         return true;
     int r = check_options(epoch, options, &lack);
-    TABLE_FOREACH(const struct config_section, section, &options->definitions.config->sections) {
-        if (r >= 0 && section->kind == SECTION_COLLECT)
-            r = check_collect(epoch, section, options->source.socket != NULL, &lack);
-        else if (r >= 0 && !section->inherited)
-            r = check_section(epoch, section, &lack);
-    }
+    if (r >= 0)
+        r = check_files(epoch, options, &lack);
     if (r < 0)
         log_notice("%s; starting a private one", lack.text);
     return r >= 0;
+}
+
+int remote_daemon_check(const struct epoch *epoch, const struct options *options) {
+    const char *host = options->source.host;
+    struct reason lack;
+
+    if (check_options(epoch, options, &lack) < 0)
+        return log_error(ERROR_USAGE, "%s: %s; change its configuration, or run all of it there: ssh %s topotop ...",
+                         host, lack.text, host);
+    if (check_files(epoch, options, &lack) < 0)
+        log_notice("%s on %s", lack.text, host);
+    return 0;
 }

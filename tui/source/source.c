@@ -4,14 +4,15 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "lib/base/time.h"
 #include "lib/store/codec.h"
+#include "tui/source/daemon_socket.h"
 #include "tui/source/history.h"
 #include "tui/source/host.h"
 #include "tui/source/needs.h"
 #include "tui/source/private.h"
+#include "tui/source/remote.h"
 #include "tui/source/replay.h"
 
 /* How long past its time the daemon may stay silent. A private one has BPF programs to load first. */
@@ -20,6 +21,7 @@ static const uint64_t start_patience_ns = 60 * NS_PER_S;
 
 struct source {
     struct replay *replay; /* the options'. If it is set, no other field is used. */
+    struct remote *remote; /* the options', or NULL */
     int fd;
     bool is_private;
     pid_t private_pid; /* or 0 */
@@ -42,6 +44,8 @@ static void hang_up(struct source *source) {
     if (source->private_pid)
         private_daemon_reap(source->private_pid);
     source->private_pid = 0;
+    if (source->remote)
+        remote_hang_up(source->remote);
 }
 
 void source_free(struct source *source) {
@@ -157,6 +161,8 @@ static int take_reply(struct source *source, const struct record *record, struct
 }
 
 static int take_record(struct source *source, const struct record *record, struct source_event *event) {
+    if (source->remote && record->type == RECORD_METADATA)
+        return remote_take_users(source->remote, record);
     switch (record->type) {
     case RECORD_EPOCH:
         return take_epoch(source, record, event);
@@ -178,10 +184,16 @@ static int advance(struct source *source, struct source_event *event) {
     int r = stream_reader_next(source->reader, &record);
     if (r != 0)
         return r < 0 ? r : take_record(source, &record, event);
+    r = source->remote ? remote_poll(source->remote, &source->farewell.error) : 1;
+    source->closed = r == 0;
+    if (r <= 0)
+        return r;
     r = stream_reader_fill(source->reader, source->fd);
     if (r > 0)
         source->heard_ns = clock_ns(CLOCK_MONOTONIC);
     source->closed = r == 0 || r == -ECONNRESET;
+    if (source->closed && source->remote)
+        remote_explain_loss(source->remote, &source->farewell.error);
     return source->closed ? 0 : r;
 }
 
@@ -213,8 +225,8 @@ int source_next(struct source *source, struct source_event *ret) {
     if (r != -EAGAIN)
         return r < 0 ? log_read_error(source, r) : 0;
     if (now_ns >= source_deadline_ns(source))
-        return log_error(-ETIMEDOUT, "topotopd has not answered for %.0f seconds; is it stopped or starved?",
-                         ns_to_seconds(now_ns - source->heard_ns));
+        return log_error(-ETIMEDOUT, "topotopd has not answered for %.0f seconds; is it stopped or starved%s?",
+                         ns_to_seconds(now_ns - source->heard_ns), source->remote ? ", or the link down" : "");
     return 0;
 }
 
@@ -271,35 +283,16 @@ static int source_new(struct source **ret) {
     return 0;
 }
 
-static int connect_to(struct source *source, const char *path) {
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-
-    if (strlen(path) >= sizeof(address.sun_path))
-        return access(path, F_OK) < 0 ? -errno : -ENAMETOOLONG;
-    memcpy(address.sun_path, path, strlen(path));
-    source->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (source->fd < 0 || connect(source->fd, (const struct sockaddr *)&address, sizeof(address)) < 0)
-        return -errno;
-    return 0;
-}
-
-static const char *socket_path(const struct source_options *options) {
-    const char *from_environment = getenv("TOPOTOP_SOCKET");
-    if (options->socket)
-        return options->socket;
-    return from_environment && *from_environment ? from_environment : SOCKET_PATH_DEFAULT;
-}
-
 /* 1 with a source, 0 when a private daemon has to take its place. */
 static int open_running(const struct options *options, struct source **ret) {
     CLEANUP(source_freep) struct source *source = NULL;
-    const char *path = socket_path(&options->source);
+    const char *path = daemon_socket_path(options->source.socket);
 
     int r = source_new(&source);
     if (r < 0)
         return r;
-    r = connect_to(source, path);
-    if (!options->source.socket && (r == -ENOENT || r == -ENOTDIR || r == -ECONNREFUSED))
+    r = daemon_socket_connect(path, &source->fd);
+    if (!options->source.socket && daemon_socket_is_absent(r))
         return 0;
     if (!options->source.socket && (r == -EACCES || r == -EPERM)) {
         log_notice("no permission to use the daemon at %s; starting a private one", path);
@@ -327,18 +320,42 @@ static int open_private(const struct options *options, struct source **ret) {
     return r;
 }
 
+static int connect_remote(struct remote *remote, struct source **ret) {
+    CLEANUP(source_freep) struct source *source = NULL;
+
+    int r = source_new(&source);
+    if (r < 0)
+        return r;
+    source->remote = remote;
+    r = remote_connect(remote, &source->fd);
+    if (r >= 0)
+        r = shake_hands(source);
+    if (r >= 0)
+        *ret = TAKE(source);
+    return r;
+}
+
+static int open_remote(const struct options *options, struct source **ret) {
+    int r = connect_remote(options->remote, ret);
+    return r < 0 ? r : remote_daemon_check((*ret)->epoch, options);
+}
+
 int source_reconnect(struct source *source, const struct options *options) {
-    const char *path = socket_path(&options->source);
+    const char *path = daemon_socket_path(options->source.socket);
     bool is_private = source->is_private || source->private_pid;
 
     hang_up(source);
     stream_reader_free(source->reader);
     *source =
-        (struct source){ .fd = -1, .is_private = is_private, .epoch = source->epoch, .frame = source->frame };
+        (struct source){ .remote = source->remote, .fd = -1, .is_private = is_private, .epoch = source->epoch, .frame = source->frame };
     if (stream_reader_new(RECORD_MAX, &source->reader) < 0)
         return log_errno(-ENOMEM, "cannot connect to topotopd");
+    if (source->remote) {
+        int r = remote_reconnect(source->remote, &source->fd);
+        return r < 0 ? r : greet(source);
+    }
     int r = is_private ? private_daemon_start(options, &source->fd, &source->private_pid)
-                       : connect_to(source, path);
+                       : daemon_socket_connect(path, &source->fd);
     if (r < 0)
         return is_private ? r : log_errno(r, "cannot connect to a daemon at %s", path);
     return greet(source);
@@ -346,7 +363,7 @@ int source_reconnect(struct source *source, const struct options *options) {
 
 static int open_history(struct options *options) {
     CLEANUP(source_freep) struct source *source = NULL;
-    const char *path = socket_path(&options->source);
+    const char *path = daemon_socket_path(options->source.socket);
     struct request request;
 
     int r = history_make_request(options, &request);
@@ -354,8 +371,8 @@ static int open_history(struct options *options) {
         r = source_new(&source);
     if (r < 0)
         return r;
-    r = connect_to(source, path);
-    if (r == -ENOENT || r == -ENOTDIR || r == -ECONNREFUSED)
+    r = daemon_socket_connect(path, &source->fd);
+    if (daemon_socket_is_absent(r))
         return log_error(
             r,
             "--since and --until read the history of a running topotopd, and none listens at %s; "
@@ -367,12 +384,28 @@ static int open_history(struct options *options) {
     return r < 0 ? r : history_open(source, request, options);
 }
 
+static int open_remote_history(struct options *options) {
+    CLEANUP(source_freep) struct source *source = NULL;
+    struct request request;
+
+    int r = history_make_request(options, &request);
+    if (r >= 0)
+        r = remote_open(options, true);
+    if (r >= 0)
+        r = connect_remote(options->remote, &source);
+    return r < 0 ? r : history_open(source, request, options);
+}
+
 int source_prepare(struct options *options) {
+    const char *host = options->source.host;
+
+    if (options->source.replay && host)
+        return log_error(ERROR_USAGE, "--replay reads a file of this machine, and does not go with --host");
     if (options->source.replay)
         return replay_open(options);
     if (options->span.since.kind || options->span.until.kind)
-        return open_history(options);
-    return host_check_filter(options);
+        return host ? open_remote_history(options) : open_history(options);
+    return host ? remote_open(options, false) : host_check_filter(options);
 }
 
 static int open_replay(struct replay *replay, struct source **ret) {
@@ -385,8 +418,8 @@ static int open_replay(struct replay *replay, struct source **ret) {
 int source_open(const struct options *options, struct source **ret) {
     if (options->replay)
         return open_replay(options->replay, ret);
-    int r = open_running(options, ret);
-    if (r == 0)
+    int r = options->remote ? open_remote(options, ret) : open_running(options, ret);
+    if (r == 0 && !options->remote)
         r = open_private(options, ret);
     return r < 0 ? r : definitions_check(&options->definitions, source_epoch(*ret));
 }

@@ -1,4 +1,4 @@
-/* Where frames come from: the running daemon, a private one or a recording. Every failure is logged here. */
+/* Where frames come from: a daemon, here or on --host, or a recording. Every failure is logged here. */
 #pragma once
 
 #include "lib/frame/epoch.h"
@@ -21,7 +21,7 @@ int source_prepare(struct options *options);
  */
 int source_open(const struct options *options, struct source **ret);
 /*
- * Not for replays. Connects to the same socket again, or starts another private daemon, and does not wait:
+ * Not for replays. Connects to the same socket or host again, or starts another private daemon, and does not wait:
  * the epoch comes as an event. After a failure only this and source_free() may be called.
  */
 int source_reconnect(struct source *source, const struct options *options);
