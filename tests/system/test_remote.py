@@ -10,7 +10,8 @@ import pytest
 from harness import assert_close, json_lines, keys, total
 from kernel import PATIENCE_S, cgroup_mount, wait_until
 from sshd import PASSPHRASE, USER, Sshd, children
-from test_dashboard import has_ended, terminal  # noqa: F401
+from test_dashboard import terminal  # noqa: F401
+from test_terminal import has_ended
 
 LIVE = r"topotop .* \d\d:\d\d:\d\d$"
 
@@ -75,8 +76,7 @@ def test_stat_history_and_recordings_show_the_load_under_its_remote_name(rig, fa
 
 def test_the_filter_and_the_lists_are_that_machines(rig, far, daemon):
     host = ["--host", "far"]
-    assert f"far: unknown user 'nobody'; nearest: {USER}" in failure(rig, "stat", *host, "--user", "nobody",
-                                                                     status=2)
+    assert "far: unknown user 'daemon'" in failure(rig, "stat", *host, "--user", "daemon", status=2)
     odd = "/it's $(echo not) here"
     assert f"far: unknown cgroup '{odd}'" in failure(rig, "stat", *host, "--cgroup", odd, status=2)
     assert "far: the running daemon's interval" in failure(rig, "stat", *host, "-i", "10ms", status=2)

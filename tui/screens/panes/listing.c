@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/query/cgroup_label.h"
+
 struct fold {
     uint64_t identity;
     bool is_open;
