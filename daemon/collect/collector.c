@@ -101,6 +101,15 @@ static int start_sources(struct collector *collector, struct reason *why) {
                        settings->private_fd < 0, &collector->sources, why);
 }
 
+/* Otherwise a filter on a cgroup that was folded away would pass for an idle one. */
+static int announce_scope(struct epoch *epoch, struct reason *why) {
+    struct reason notice;
+
+    reason_set(&notice, 0, "%s%s[collect] folds some cgroups into others, where no filter finds them",
+               epoch->notice, *epoch->notice ? "; " : "");
+    return epoch_set_text(&epoch->notice, notice.text) < 0 ? reason_set(why, -ENOMEM, "out of memory") : 0;
+}
+
 int collector_new(const struct settings *settings, struct collector **ret, struct reason *why) {
     CLEANUP(collector_freep) struct collector *collector = calloc(1, sizeof(*collector));
     CLEANUP(frame_freep) struct frame *baseline = NULL;
@@ -115,6 +124,8 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     r = event_list_init(&collector->events, settings, "/sys", &collector->online, why);
     if (r >= 0)
         r = start_backend(collector, why);
+    if (r >= 0 && collector->whole)
+        r = announce_scope(collector->epoch, why);
     if (r >= 0)
         r = start_sources(collector, why);
     if (r < 0)

@@ -21,6 +21,7 @@ def test_what_is_left_out_is_folded_and_nothing_is_lost(rig, cgroup, cpu):
     reports = watch.catch_up()
 
     assert {key for key in keys(reports, "cgroup") if cgroup.path in str(key)} == {kept.path}
+    assert "folds some cgroups" in watch.stderr.read_text()
     assert "hidden" not in keys(reports, "command")
     assert_close(total(reports, "run_s", cgroup=kept.path), kept.usage_s() - before[0], 0.05, slack_s)
     assert_close(total(reports, "run_s", cgroup="(excluded)"), dropped.usage_s() - before[1], 0.05, slack_s)
