@@ -22,7 +22,8 @@ static int take_socket(struct options *options, const char *path) {
 
 static int take_host(struct options *options, const char *host) {
     if (!ssh_is_destination(host))
-        return log_error(ERROR_USAGE, "'%s' is not a host, such as node7, root@node7 or ssh://node7:2222", host);
+        return log_error(ERROR_USAGE, "'%s' is not a host, such as node7, root@node7 or ssh://node7:2222",
+                         host);
     if (options->source.host)
         return log_error(ERROR_USAGE, "--host takes one machine; for many, use Prometheus");
     options->source.host = strdup(host);

@@ -90,8 +90,8 @@ struct export_options {
 
 struct options {
     struct source_options source;
-    struct filter filter;    /* checked against this machine, or the replay */
-    struct names user_names; /* --user, as typed */
+    struct filter filter;      /* checked against this machine, or the replay */
+    struct names user_names;   /* --user, as typed */
     struct names cgroup_paths; /* --cgroup, as typed */
     bool whole_machine;
     struct replay *replay; /* once replay_open() has been called */

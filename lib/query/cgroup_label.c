@@ -159,7 +159,8 @@ static void take_machine(struct walk *walk, const char *name, const char *type) 
     } candidates[] = {
         { "lxc:", after(name, "lxc.payload.") },
         { "lxc-monitor:", after(name, "lxc.monitor.") },
-        { "lxc:", strcmp(walk->parent, "lxc") == 0 || strcmp(walk->parent, "lxc.payload") == 0 ? name : NULL },
+        { "lxc:",
+          strcmp(walk->parent, "lxc") == 0 || strcmp(walk->parent, "lxc.payload") == 0 ? name : NULL },
         { "nspawn:", *type ? after(name, "systemd-nspawn@") : NULL },
         { "qemu:", machine ? libvirt_guest(machine, "qemu-") : NULL },
         { "lxc:", machine ? libvirt_guest(machine, "lxc-") : NULL },

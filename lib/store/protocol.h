@@ -62,6 +62,7 @@ int request_decode(const struct record *record, struct request *ret);
 int reply_encode(const struct reply *reply, struct table *out);
 int reply_decode(const struct record *record, struct reply *ret);
 
-/* Users' names, as PAIRS, in a RECORD_METADATA. Only the relay of --host sends it. Decoding adds to `users`. */
+/* Users' names, as PAIRS, in a RECORD_METADATA. Only the relay of --host sends it. Decoding adds to `users`.
+ */
 int users_encode(const struct table *users, struct table *out);
 int users_decode(const struct record *record, struct table *users);

@@ -166,9 +166,11 @@ static void test_labels(void **state) {
         { "/kubepods/besteffort/" POD, "pod:74c13223" },
         { "/kubepods/besteffort/" POD "/" ID, "pod:74c13223/34dc0b5e626f" },
         { "/kubepods/pod0123456789abcdef0123456789abcdef", "pod:01234567" },
-        { "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-" POD_SLICE "/cri-containerd-" ID ".scope",
+        { "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-" POD_SLICE "/cri-containerd-" ID
+          ".scope",
           "pod:74c13223/34dc0b5e626f" },
-        { "/kubepods.slice/kubepods-" POD_SLICE "/crio-conmon-" ID ".scope", "pod:74c13223/conmon:34dc0b5e626f" },
+        { "/kubepods.slice/kubepods-" POD_SLICE "/crio-conmon-" ID ".scope",
+          "pod:74c13223/conmon:34dc0b5e626f" },
         { "/system.slice/containerd.service/kubepods-besteffort-" POD_SLICE ":cri-containerd:" ID,
           "pod:74c13223/34dc0b5e626f" },
         { "/lxc.payload.web1/system.slice/docker-" ID ".scope", "lxc:web1/docker:34dc0b5e626f" },
@@ -202,8 +204,10 @@ static void test_labels(void **state) {
 }
 
 static void test_any_path_has_a_label_that_fits(void **state) {
-    static const char *const pieces[] = { "/",        "/",      "kubepods", POD,      ID,   "\\x", "2d",
-                                          ".scope", "machine-", "/lxc/",    "slurm", "/job_7", "/step_", ":" };
+    static const char *const pieces[] = {
+        "/",      "/",        "kubepods", POD,     ID,       "\\x",    "2d",
+        ".scope", "machine-", "/lxc/",    "slurm", "/job_7", "/step_", ":"
+    };
     char out[CGROUP_LABEL_SIZE];
 
     (void)state;

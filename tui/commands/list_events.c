@@ -43,7 +43,8 @@ int list_events(const struct options *options, const char *pattern) {
 
     if (options->replay)
         return log_error(ERROR_USAGE, "a recording's events are among its metrics: 'list metrics --replay'");
-    int r = options->remote ? remote_list_events(options->remote, pattern, &events) : ask(pattern, &options->definitions.config->paths, &events);
+    int r = options->remote ? remote_list_events(options->remote, pattern, &events)
+                            : ask(pattern, &options->definitions.config->paths, &events);
     if (r >= 0 && options->output.format == FORMAT_TABLE)
         r = mark_untried(events);
     if (r < 0)

@@ -73,7 +73,8 @@ static int connect_daemon(const char *named, int *ret_fd) {
 
     int r = daemon_socket_connect(path, ret_fd);
     if (daemon_socket_is_absent(r))
-        return log_error(r, "no topotopd listens at %s; start it there, or name its socket with --socket", path);
+        return log_error(r, "no topotopd listens at %s; start it there, or name its socket with --socket",
+                         path);
     return r < 0 ? log_errno(r, "cannot connect to the daemon at %s", path) : 0;
 }
 

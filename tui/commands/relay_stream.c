@@ -98,7 +98,8 @@ static int pass_records(struct relay *relay) {
 
 int relay_stream(int daemon_fd) {
     CLEANUP(relay_release)
-    struct relay relay = { ARRAY_OF(char), .named = { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) } };
+    struct relay relay = { ARRAY_OF(char),
+                           .named = { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) } };
     struct pollfd fds[] = { { daemon_fd, POLLIN, 0 }, { STDIN_FILENO, POLLIN, 0 } };
     char chunk[CHUNK_SIZE];
 

@@ -50,7 +50,8 @@ static void add_header(struct grid *grid, const struct report *report, unsigned 
 
     for (size_t i = 0; i < grouping->count; i++) {
         if (named >> i & 1)
-            grid_add(grid, ALIGN_LEFT, dimension_is_culprit(grouping->dimensions[i]) ? "culprit-name" : "name");
+            grid_add(grid, ALIGN_LEFT,
+                     dimension_is_culprit(grouping->dimensions[i]) ? "culprit-name" : "name");
         grid_add(grid, ALIGN_LEFT, dimension_name(grouping->dimensions[i]));
     }
     TABLE_FOREACH(struct column, column, report->columns)
@@ -135,7 +136,8 @@ static void print_warning(const char *sentence, void *stream) {
 
 int report_print_table(const struct report *report, FILE *stream) {
     unsigned named = named_dimensions(report);
-    size_t columns = query_grouping(report->query)->count + (size_t)__builtin_popcount(named) + report->columns->count;
+    size_t columns =
+        query_grouping(report->query)->count + (size_t)__builtin_popcount(named) + report->columns->count;
     CLEANUP(grid_release) struct grid grid = grid_empty(columns);
     unsigned qualities = 0;
 

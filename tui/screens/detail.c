@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "lib/query/cgroup_label.h"
 #include "lib/base/time.h"
+#include "lib/query/cgroup_label.h"
 #include "tui/screens/cpu_text.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/sparklines.h"

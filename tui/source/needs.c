@@ -94,8 +94,9 @@ int remote_daemon_check(const struct epoch *epoch, const struct options *options
     struct reason lack;
 
     if (check_options(epoch, options, &lack) < 0)
-        return log_error(ERROR_USAGE, "%s: %s; change its configuration, or run all of it there: ssh %s topotop ...",
-                         host, lack.text, host);
+        return log_error(ERROR_USAGE,
+                         "%s: %s; change its configuration, or run all of it there: ssh %s topotop ...", host,
+                         lack.text, host);
     if (check_files(epoch, options, &lack) < 0)
         log_notice("%s on %s", lack.text, host);
     return 0;

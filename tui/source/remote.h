@@ -1,6 +1,6 @@
 /*
- * --host: a conversation with `topotop relay` on that machine, which answers questions about it and then passes
- * its daemon's stream on. docs/remote.md has the format. Failures are logged, unless there is a `why`.
+ * --host: a conversation with `topotop relay` on that machine, which answers questions about it and then
+ * passes its daemon's stream on. docs/remote.md has the format. Failures are logged, unless there is a `why`.
  */
 #pragma once
 
@@ -27,7 +27,8 @@ int remote_list_events(struct remote *remote, const char *pattern, json_t **ret)
 
 /* Gives a socket that is as good as the daemon's own. */
 int remote_connect(struct remote *remote, int *ret_fd);
-/* The same with a new ssh, which asks nothing. It does not wait. ERROR_LOGIN once a login has been refused. */
+/* The same with a new ssh, which asks nothing. It does not wait. ERROR_LOGIN once a login has been refused.
+ */
 int remote_reconnect(struct remote *remote, int *ret_fd);
 /* Call it before each read of the socket, and read only after 1. 0 with `why` if no stream will come. */
 int remote_poll(struct remote *remote, struct reason *why);

@@ -225,8 +225,9 @@ int source_next(struct source *source, struct source_event *ret) {
     if (r != -EAGAIN)
         return r < 0 ? log_read_error(source, r) : 0;
     if (now_ns >= source_deadline_ns(source))
-        return log_error(-ETIMEDOUT, "topotopd has not answered for %.0f seconds; is it stopped or starved%s?",
-                         ns_to_seconds(now_ns - source->heard_ns), source->remote ? ", or the link down" : "");
+        return log_error(
+            -ETIMEDOUT, "topotopd has not answered for %.0f seconds; is it stopped or starved%s?",
+            ns_to_seconds(now_ns - source->heard_ns), source->remote ? ", or the link down" : "");
     return 0;
 }
 
@@ -346,8 +347,11 @@ int source_reconnect(struct source *source, const struct options *options) {
 
     hang_up(source);
     stream_reader_free(source->reader);
-    *source =
-        (struct source){ .remote = source->remote, .fd = -1, .is_private = is_private, .epoch = source->epoch, .frame = source->frame };
+    *source = (struct source){ .remote = source->remote,
+                               .fd = -1,
+                               .is_private = is_private,
+                               .epoch = source->epoch,
+                               .frame = source->frame };
     if (stream_reader_new(RECORD_MAX, &source->reader) < 0)
         return log_errno(-ENOMEM, "cannot connect to topotopd");
     if (source->remote) {

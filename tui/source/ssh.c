@@ -86,8 +86,8 @@ int ssh_start(struct ssh *ssh, const char *host, bool attended, struct reason *w
     AUTO_CLOSE int their_errors = errors[1];
 
     *ssh = (struct ssh){ .host = host, .fd = data[0], .stderr_fd = errors[0], .attended = attended };
-    failed = failed || fcntl(ssh->fd, F_SETFL, O_NONBLOCK) < 0 ||
-             fcntl(ssh->stderr_fd, F_SETFL, O_NONBLOCK) < 0;
+    failed =
+        failed || fcntl(ssh->fd, F_SETFL, O_NONBLOCK) < 0 || fcntl(ssh->stderr_fd, F_SETFL, O_NONBLOCK) < 0;
     pid_t pid = failed ? -1 : spawn(host, attended, their_data, their_errors);
     if (pid < 0)
         return reason_set(why, -errno, "cannot start ssh: %s", strerror(errno));
@@ -168,13 +168,15 @@ int ssh_explain_failure(struct ssh *ssh, const char *printed, struct reason *why
         return reason_set(why, -ENOPKG, "--host needs the program ssh, which cannot be run; is it in PATH?");
     if (ssh->told_of_refusal)
         return reason_set(why, ERROR_LOGIN, "cannot log in to %s%s", ssh->host,
-                          ssh->attended ? "; make plain ssh to it work first" : " without asking; start topotop again");
+                          ssh->attended ? "; make plain ssh to it work first"
+                                        : " without asking; start topotop again");
     if (status == STATUS_SSH_FAILED)
         return reason_set(why, -EHOSTUNREACH, "ssh cannot reach %s%s%s", ssh->host, colon, said);
     if (status == STATUS_NOT_FOUND || status == STATUS_NOT_EXECUTABLE)
-        return reason_set(why, -ENOPKG,
-                          "cannot run topotop on %s; install it there, or set TOPOTOP_REMOTE_COMMAND to its path",
-                          ssh->host);
+        return reason_set(
+            why, -ENOPKG,
+            "cannot run topotop on %s; install it there, or set TOPOTOP_REMOTE_COMMAND to its path",
+            ssh->host);
     if (*printed)
         return reason_set(why, -EPROTO, "topotop did not start on %s, where the login printed: %s", ssh->host,
                           printed);

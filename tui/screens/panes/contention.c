@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "lib/query/members.h"
 #include "lib/query/cgroup_label.h"
+#include "lib/query/members.h"
 #include "tui/screens/panes/footprints.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/panes/survey.h"

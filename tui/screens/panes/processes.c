@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "lib/query/members.h"
 #include "lib/query/cgroup_label.h"
+#include "lib/query/members.h"
 #include "tui/screens/panes/footprints.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/panes/survey.h"
@@ -143,7 +143,8 @@ static const char *text(struct listing *listing, const struct listing_row *row, 
     const struct work_row *work = main_work(pane, row->item);
     if (!work || !work->cgroup)
         return NULL;
-    return cgroup_short_path(frame_name(listing->scene.moment->frame, work->cgroup), buffer, LISTING_TEXT_SIZE);
+    return cgroup_short_path(frame_name(listing->scene.moment->frame, work->cgroup), buffer,
+                             LISTING_TEXT_SIZE);
 }
 
 static void describe(struct listing *listing, const struct listing_row *row, struct reason *sentence) {
