@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("chain", "exported", "harness", "kernel", "peers", "wire")
+pytest.register_assert_rewrite("chain", "exported", "harness", "kernel", "scraped", "peers", "wire")
 
 from harness import Rig  # noqa: E402
 from kernel import Cgroup, cgroup_mount  # noqa: E402

@@ -232,7 +232,7 @@ class Rig:
                               capture_output=True, text=True, timeout=PATIENCE_S)
 
     def start(self, program, *args):
-        return self._own(Process(self._argv(program, *args), self._stem(program)))
+        return self._own(Process(self._argv(program, *args), self._stem(Path(program).name)))
 
     def daemon(self, *args):
         return self._own(Daemon(self._argv("topotopd", *args), self._stem("daemon"))).wait_until_ready()
