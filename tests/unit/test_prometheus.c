@@ -78,7 +78,8 @@ static void totals_survive_every_cap(void **state) {
                 waits += row->count;
         }
         assert_near(sum(&f, "topotop_cpu_seconds_total{"), 32 * 5);
-        assert_near(sum(&f, "topotop_cpu_seconds_total{cpu=\"29\",core=\"14\",l3=\"3\",numa=\"1\",package=\"1\""), 5);
+        assert_near(
+            sum(&f, "topotop_cpu_seconds_total{cpu=\"29\",core=\"14\",l3=\"3\",numa=\"1\",package=\"1\""), 5);
         assert_near(sum(&f, "topotop_cgroup_run_seconds_total{"), ns_to_seconds(run_ns));
         assert_near(sum(&f, "topotop_cgroup_blame_seconds_total{"), ns_to_seconds(wait_ns));
         assert_near(sum(&f, "topotop_cgroup_wait_duration_seconds_count{"), (double)waits);
@@ -176,8 +177,9 @@ static void monitors_are_of_whole_intervals(void **state) {
     (void)state;
 
     start(&f, 100);
-    assert_int_equal(exported_monitors_new(&(struct prometheus_options){ 0 }, sample_shipped_monitors(), epoch,
-                                           &monitors, &why), 0);
+    assert_int_equal(exported_monitors_new(&(struct prometheus_options){ 0 }, sample_shipped_monitors(),
+                                           epoch, &monitors, &why),
+                     0);
     for (size_t n = 0; n < ARRAY_SIZE(shares); n++) {
         CLEANUP(frame_freep) struct frame *frame = frame_with_work(epoch, n, "/a");
         ((struct work_row *)table_first(&frame->work))->wait_ns = waits_ms[n] * NS_PER_MS;
