@@ -47,6 +47,7 @@ void editions_release(struct editions *editions) {
     TABLE_FOREACH(struct edition, edition, &editions->list)
         edition_release(edition);
     table_release(&editions->list);
+    epoch_free(TAKE(editions->redacted));
     frame_free(TAKE(editions->scratch));
 }
 
@@ -78,13 +79,24 @@ static struct edition *edition_for(struct editions *editions, struct viewer view
     return edition;
 }
 
+static int encode_redacted_epoch(struct editions *editions, uint32_t uid, struct table *out) {
+    if (editions->redacted && editions->redacted->id != editions->epoch->id)
+        epoch_free(TAKE(editions->redacted));
+    int r = editions->redacted ? 0 : epoch_redact(editions->epoch, uid, &editions->redacted);
+    if (r < 0)
+        return r;
+    editions->redacted->viewer_uid = uid;
+    return epoch_encode(editions->redacted, out);
+}
+
 const struct table *editions_epoch(struct editions *editions, struct viewer viewer) {
     struct edition *edition = edition_for(editions, viewer);
     int r = edition ? 0 : -ENOMEM;
 
     if (edition && edition->epoch_id != editions->epoch->id) {
         table_truncate(&edition->epoch_record, 0);
-        r = epoch_encode_for(viewer, editions->epoch, &edition->epoch_record);
+        r = viewer.sees_all ? epoch_encode(editions->epoch, &edition->epoch_record)
+                            : encode_redacted_epoch(editions, viewer.uid, &edition->epoch_record);
         edition->epoch_id = r < 0 ? 0 : editions->epoch->id;
     }
     if (r < 0)

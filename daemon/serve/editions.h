@@ -10,6 +10,7 @@ struct editions {
     const struct epoch *epoch;
     const struct frame *frame;
     struct table list;
+    struct epoch *redacted; /* for all ordinary users, as copying a large topology is slow */
     struct frame *scratch;
 };
 

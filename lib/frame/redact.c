@@ -6,7 +6,8 @@
 #include "lib/frame/rewrite.h"
 
 #define HOW_TO_GET_ACCESS                                                                                    \
-    "other users' threads and all readings are withheld; to see them, use sudo or join the group topotop"
+    "readings and other users' threads are withheld: use sudo or join the group topotop; --user $USER "      \
+    "picks your own"
 
 static const struct owner other_users = {
     .thread = { .kind = THREAD_TASK, .uid = UID_UNKNOWN },

@@ -13,8 +13,7 @@ static const struct {
     [QUALITY_UNDEFINED] = { "undefined", "has no meaning for this row, or divides by zero" },
     [QUALITY_NOT_COUNTED] = { "not-counted", "the counter or source was not running during this time" },
     [QUALITY_OFFLINE] = { "offline", "the CPUs were offline" },
-    [QUALITY_WITHHELD] = { "withheld",
-                           "it takes root or the group topotop; --user $USER shows your own part" },
+    [QUALITY_WITHHELD] = { "withheld", "it is kept for root and the group topotop" },
     [QUALITY_UNSUPPORTED] = { "unsupported", "cannot be measured on this machine" },
 };
 

@@ -23,11 +23,14 @@ def _schema(numbers, blocks=""):
 
 FRAME_FIELDS = _schema("epoch sequence start_ns end_ns wall_start_ns covered_ns",
                        "health names threads cpus work counts waits blame moves readings")
-REPLY_FIELDS = {**_schema("kind job wrong_usage error from_ns until_ns kept_start kept_end"), 4: ("error", BYTES)}
+REPLY_FIELDS = {**_schema("kind job wrong_usage error from_ns until_ns kept_start kept_end"),
+                4: ("error", BYTES)}
 TABLES = {
-    "threads": "kind serial tid pid process_start_ns uid job outer_job name command seen_ns affinity_ns affinity",
+    "threads": "kind serial tid pid process_start_ns uid job outer_job name command "
+               "seen_ns affinity_ns affinity",
     "cpus": "cpu start_ns end_ns covered_ns flags",
-    "work": "cpu thread cgroup run_ns wait_ns wait_max_ns waits switches preemptions migrations flags unscaled",
+    "work": "cpu thread cgroup run_ns wait_ns wait_max_ns waits switches "
+            "preemptions migrations flags unscaled",
     "waits": "cpu thread cgroup bucket count",
     "blame": "cpu thread cgroup culprit culprit_cgroup wait_ns flags",
     "moves": "cpu thread cgroup from_cpu count",
@@ -72,7 +75,8 @@ def request(*fields):
             value >>= 7
         plain.append(value)
     packed = ctypes.create_string_buffer(256)
-    size = ZSTD.ZSTD_compress(packed, ctypes.c_size_t(len(packed)), bytes(plain), ctypes.c_size_t(len(plain)), 1)
+    size = ZSTD.ZSTD_compress(packed, ctypes.c_size_t(len(packed)), bytes(plain),
+                              ctypes.c_size_t(len(plain)), 1)
     return record_header(REQUEST, size) + packed.raw[:size]
 
 

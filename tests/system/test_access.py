@@ -11,6 +11,7 @@ import pytest
 from harness import assert_close, keys, open_to_all, rows, total
 from kernel import wait_until
 from peers import CUT, HISTORY, TAG, as_user, connect_as, error_of, frame_of, numbers, payload, request, table
+from test_dashboard import terminal  # noqa: F401
 from wire import EPOCH, FRAME, RECORD_MAGIC, REPLY, greeting, records
 
 pytestmark = [pytest.mark.usefixtures("root"), pytest.mark.any_load]
@@ -25,7 +26,8 @@ def daemon(rig):
     open_to_all(rig)
     config = rig.directory / "service.conf"
     config.write_text(f"[access]\ngroup = {WATCHERS}\n"
-                      f"[source gauge]\ntype = file\npath = {rig.directory}/hush-file\ndescription = hush-text\n")
+                      f"[source gauge]\ntype = file\npath = {rig.directory}/hush-file\n"
+                      "description = hush-text\n")
     (rig.directory / "hush-file").write_text("7\n")
     return rig.daemon("--interval", "100ms", "--config", config)
 
@@ -75,8 +77,9 @@ def assert_holds_only_what_is_alices(frame):
 
     assert not b"".join(frame["readings"]) and not any(numbers(*frame["health"]))
     for thread in threads:
-        assert thread["uid"] == ALICE or (thread["uid"] == NO_UID and
-                                          {key for key in thread if thread[key]} <= {"kind", "uid", "name", "command"})
+        if thread["uid"] != ALICE:
+            assert thread["uid"] == NO_UID
+            assert {key for key in thread if thread[key]} <= {"kind", "uid", "name", "command"}
     counts = [table("counts", column) for column in frame["counts"]]
     for i, row in enumerate(work):
         if row["thread"] not in own:
@@ -104,7 +107,8 @@ def test_no_request_gives_away_anothers_names_cgroups_or_counters(daemon, rivals
 
     for secret in (b"hush-load", b"hush-cgroup", b"hush-text", b"HostName"):
         assert secret in text_of(everything)
-    assert [bool(error_of(record)) for kind, record in heard if kind == REPLY] == [False, True, True, True, False]
+    refused = [bool(error_of(record)) for kind, record in heard if kind == REPLY]
+    assert refused == [False, True, True, True, False]
     for stream in (heard, remembered):
         assert {kind for kind, _ in stream} == {EPOCH, FRAME, REPLY}
         assert b"alice-load" in text_of(stream)
@@ -143,6 +147,15 @@ def test_stat_shows_what_is_withheld_as_withheld(rig, daemon, rivals, cpu):
     assert total(by_culprit.report(), "wait_s", culprit_cgroup=OTHERS) > 0
     for job in of_bob:
         assert {row["quality"]["run_s"] for row in rows(job.report())} == {"withheld"}
+
+
+def test_the_dashboard_says_what_is_withheld(rig, daemon, rivals, terminal):  # noqa: F811
+    terminal.launch("--socket", daemon.socket, env=as_user(ALICE))
+
+    terminal.wait_for(r"(?s)(?=.*alice-load)(?=.*\(other users\) +\S+% +-)(?=.*others withheld)")
+    assert "hush" not in terminal.text()
+    terminal.press("?")
+    terminal.wait_for("use sudo or join")
 
 
 def test_an_ordinary_users_command_is_measured_by_the_service(rig, daemon):

@@ -76,7 +76,8 @@ def test_a_passed_socket_is_served_and_left_in_place(rig):
         listener.listen()
         early = rig.job("--socket", path, "-d", "100ms", "-m", "run_s")
         daemon = subprocess.Popen(["sh", "-c", 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&0 </dev/null', "sh",
-                                   rig.bin_dir / "topotopd", "--socket", rig.directory / "unused.sock"], stdin=listener)
+                                   rig.bin_dir / "topotopd", "--socket", rig.directory / "unused.sock"],
+                                  stdin=listener)
     try:
         assert total(early.report(), "run_s") > 0
     finally:
@@ -95,10 +96,13 @@ def test_reloads_apply_under_clients_that_stay_connected(rig, manager, config):
     with connect(daemon, greeting()) as client:
         stream = records(client)
         next(stream)
-        config.write_text(f"[collect]\ninterval = 50ms\n[source answer]\ntype = file\npath = {rig.directory}/answer\n")
+        config.write_text("[collect]\ninterval = 50ms\n"
+                          f"[source answer]\ntype = file\npath = {rig.directory}/answer\n")
         assert manager.reload(daemon).startswith("Collecting every 0.05s")
-        assert total(rig.stat("--socket", daemon.socket, "-d", "200ms", "-m", "answer"), "answer") == pytest.approx(42)
-        config.write_text("[collect]\ninterval = 50ms\nevents = small=minor-faults\n[history]\nenabled = no\n")
+        report = rig.stat("--socket", daemon.socket, "-d", "200ms", "-m", "answer")
+        assert total(report, "answer") == pytest.approx(42)
+        config.write_text("[collect]\ninterval = 50ms\nevents = small=minor-faults\n"
+                          "[history]\nenabled = no\n")
         assert "failed" not in manager.reload(daemon)
 
         frames = []
@@ -113,7 +117,8 @@ def test_reloads_apply_under_clients_that_stay_connected(rig, manager, config):
         assert after["sequence"][0] == before["sequence"][0] + 1 and after["start_ns"] >= before["end_ns"]
     touch = rig.stat("--socket", daemon.socket, "-m", "small", "--", rig.bin_dir / "workload", "touch", 3000)
     assert total(touch, "small") >= 3000
-    assert "keeps no history" in rig.run("topotop", "stat", "--socket", daemon.socket, "--since", "-1min").stderr
+    past = rig.run("topotop", "stat", "--socket", daemon.socket, "--since", "-1min")
+    assert "keeps no history" in past.stderr
     assert sum(report["health"]["dropped_frames"] for report in watch.catch_up()) == 0
     assert recorder.stop() == 0, recorder.stderr.read_text()
     assert total(rig.stat("--replay", rig.directory / "across.tt", "-m", "run_s"), "run_s") > 0
@@ -123,7 +128,8 @@ def test_a_bad_file_keeps_the_old_configuration_and_says_why(rig, manager, confi
     daemon = rig.daemon("--config", config)
     watch = rig.watch("--socket", daemon.socket, "-m", "run_s")
 
-    for text, cause in [("[collect]\nintervall = 1s\n", f"{config}:2"), ("[monitor m]\nvalue = nonsense\n", "nonsense"),
+    for text, cause in [("[collect]\nintervall = 1s\n", f"{config}:2"),
+                        ("[monitor m]\nvalue = nonsense\n", "nonsense"),
                         ("[collect]\nevents = no-such-event\n", "no-such-event"),
                         ("[access]\ngroup = no-such-group\n", "no-such-group")]:
         config.write_text(text)
@@ -142,7 +148,8 @@ def test_a_command_stays_measured_unless_the_hooks_are_replaced(rig, manager, co
     def start_job(name):
         script = (f"cd {rig.directory}; touch {name}; until [ -e go-{name} ]; do sleep 0.05; done; "
                   f"{rig.bin_dir}/workload touch 30000")
-        job = rig.job("--socket", daemon.socket, "--by", "command", "-m", "page-faults", "--", "sh", "-c", script)
+        job = rig.job("--socket", daemon.socket, "--by", "command", "-m", "page-faults",
+                      "--", "sh", "-c", script)
         wait_until((rig.directory / name).exists, "the command to start")
         return job
 

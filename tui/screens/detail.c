@@ -153,7 +153,7 @@ static void paint_title(struct pen pen, const struct detail *detail) {
     cpu_text(&cpus, CPUS_WIDTH, text);
     if (place->cpu < 0)
         pen_format(&pen, STYLE_PLAIN, "  %s%s", text_ends_with(text, "CPUs") ? "" : "CPUs ", text);
-    if (detail->runners.count > 0)
+    if (detail->runners.count > 0 && !scene->moment->epoch->restricted)
         pen_format(&pen, STYLE_PLAIN, "  %zu active thread%s", detail->runners.count,
                    detail->runners.count == 1 ? "" : "s");
     for (unsigned i = 0; i < place->object_count; i++) {
@@ -196,7 +196,10 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
         if (pid_width && process.type == KEY_NUMBER)
             pen_format(&field, STYLE_FAINT, "%*" PRIu64, PID_WIDTH - 1, process.number);
         field = pen_take(&pen, name_width);
-        pen_text(&field, STYLE_PLAIN, thread.name ? thread.name : "(none)");
+        pen_text(&field, STYLE_PLAIN,
+                 thread.name               ? thread.name
+                 : thread.type == KEY_TEXT ? thread.text
+                                           : "(none)");
         put_number(&pen, STYLE_STRONG, &shares, runner->run);
         put_number(&pen, runner->wait.number >= notable_wait ? STYLE_WARNING : STYLE_PLAIN, &shares,
                    runner->wait);
@@ -272,18 +275,19 @@ static void paint_waits(const struct detail *detail, struct canvas *canvas, stru
     struct pen pen = pen_at(canvas, rect_take_top(&area, 1), 0);
     const char *absence = scene->moment->epoch->collector == COLLECTOR_PROC ? "Only BPF can tell"
                           : scene->filter->pids.count > 0                   ? "Not kept per process"
-                          : detail->waits.total == 0                        ? "None ended here"
-                                                                            : NULL;
+                          : detail->waits.total > 0                         ? NULL
+                          : scene->moment->epoch->restricted                ? "None of yours ended"
+                                                                            : "None ended here";
 
     char text[VALUE_TEXT_SIZE];
 
     if (absence)
         pen_text(&pen, STYLE_HEADING, "WAITS BY LENGTH");
     else
-        pen_format(&pen, STYLE_HEADING, "%s WAITS BY LENGTH",
+        pen_format(&pen, STYLE_HEADING, "%s %s",
                    value_format((struct value){ .number = (double)detail->waits.total },
-                                &(struct metric){ .unit = UNIT_NUMBER, .unit_label = "" }, text,
-                                sizeof text));
+                                &(struct metric){ .unit = UNIT_NUMBER, .unit_label = "" }, text, sizeof text),
+                   scene->moment->epoch->restricted ? "OF YOUR WAITS" : "WAITS BY LENGTH");
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
     pen = pen_at(canvas, area, 0);
     if (absence)

@@ -68,6 +68,8 @@ void header_warning(const struct model *model, struct reason *ret) {
     if (count > 0)
         reason_set(ret, 0, " ! %" PRIu64 " %s%s (see ?)", warning_count(model, first),
                    health_warnings[first].brief, count > 1 ? " and more" : "");
+    else if (model->epoch->restricted)
+        reason_set(ret, 0, " ! others withheld (see ?)");
 }
 
 static void put_badge(struct pen *pen, enum style style, bool applies, const char *text) {

@@ -156,7 +156,10 @@ static void describe(struct listing *listing, const struct listing_row *row, str
         return;
     const struct thread_row *thread = frame_thread(frame, work->thread);
     const char *cgroup = frame_name(frame, work->cgroup);
-    if (thread->kind != THREAD_TASK) {
+    if (work->flags & ROW_WITHHELD) {
+        reason_set(sentence, 0,
+                   "Only their run time is shown. For more, use sudo or join the group topotop.");
+    } else if (thread->kind != THREAD_TASK) {
         reason_set(sentence, 0, "Tasks that were merged into one row, and cannot be told apart.");
     } else if (row->item >= process_count(pane)) {
         reason_set(sentence, 0, "A thread of %s (%" PRIu64 "), user %s, in %s",
