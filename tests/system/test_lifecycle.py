@@ -142,6 +142,18 @@ def test_a_bad_file_keeps_the_old_configuration_and_says_why(rig, manager, confi
     assert "failed" not in manager.reload(daemon)
 
 
+def test_a_port_that_is_taken_brings_the_old_sinks_back(rig, manager, config):
+    daemon = rig.daemon("--config", config)
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        config.write_text("[history]\nenabled = no\n"
+                          f"[prometheus]\nlisten = 127.0.0.1:{taken.getsockname()[1]}\n")
+        assert manager.reload(daemon).startswith("Collecting every 0.1s (bpf); reload failed")
+
+    since = ["stat", "--socket", daemon.socket, "--since", "-1min"]
+    wait_until(lambda: rig.run("topotop", *since).returncode == 0, "the history to answer")
+
+
 def test_a_command_stays_measured_unless_the_hooks_are_replaced(rig, manager, config):
     daemon = rig.daemon("--config", config)
 
