@@ -92,15 +92,6 @@ static int start_backend(struct collector *collector, struct reason *why) {
     return start_proc(collector, cause.text, why);
 }
 
-static int start_sources(struct collector *collector, struct reason *why) {
-    const struct settings *settings = collector->settings;
-
-    collector->backend_series = collector->epoch->series.count;
-    reason_set(&collector->backend_notice, 0, "%s", collector->epoch->notice);
-    return sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
-                       settings->private_fd < 0, &collector->sources, why);
-}
-
 /* Otherwise a filter on a cgroup that was folded away would pass for an idle one. */
 static int announce_scope(struct epoch *epoch, struct reason *why) {
     struct reason notice;
@@ -108,6 +99,16 @@ static int announce_scope(struct epoch *epoch, struct reason *why) {
     reason_set(&notice, 0, "%s%s[collect] folds some cgroups into others, where no filter finds them",
                epoch->notice, *epoch->notice ? "; " : "");
     return epoch_set_text(&epoch->notice, notice.text) < 0 ? reason_set(why, -ENOMEM, "out of memory") : 0;
+}
+
+static int start_sources(struct collector *collector, struct reason *why) {
+    const struct settings *settings = collector->settings;
+
+    collector->backend_series = collector->epoch->series.count;
+    reason_set(&collector->backend_notice, 0, "%s", collector->epoch->notice);
+    int r = sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
+                        settings->private_fd < 0, &collector->sources, why);
+    return r < 0 || !collector->whole ? r : announce_scope(collector->epoch, why);
 }
 
 int collector_new(const struct settings *settings, struct collector **ret, struct reason *why) {
@@ -124,8 +125,6 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     r = event_list_init(&collector->events, settings, "/sys", &collector->online, why);
     if (r >= 0)
         r = start_backend(collector, why);
-    if (r >= 0 && collector->whole)
-        r = announce_scope(collector->epoch, why);
     if (r >= 0)
         r = start_sources(collector, why);
     if (r < 0)

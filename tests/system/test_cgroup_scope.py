@@ -1,6 +1,9 @@
 """[collect]'s include, exclude and depth, and readable names, on real cgroups."""
 
+import signal
+
 from harness import assert_close, keys, rows, total
+from kernel import wait_until
 from test_dashboard import terminal  # noqa: F401
 
 CONTAINER = "docker-" + "3f2a9c1b2d4e".ljust(64, "0") + ".scope"
@@ -31,6 +34,25 @@ def test_what_is_left_out_is_folded_and_nothing_is_lost(rig, cgroup, cpu):
     assert recorded.returncode == 0, recorded.stderr
     exported = rig.run("topotop", "export", path, "--to", "paje", "-o", "-")
     assert "(excluded)" in exported.stdout and "hidden" not in exported.stdout, exported.stderr
+
+
+def test_a_reload_changes_the_scope_and_its_notice(rig, cgroup):
+    rig.spinner(cgroup=cgroup)
+    config = rig.directory / "scope.conf"
+    config.write_text("")
+    daemon = rig.daemon("--config", config, "-i", "100ms")
+    watch = rig.watch("--socket", daemon.socket, "--by", "cgroup", "-m", "run_s", interval="100ms")
+
+    def shows(folded):
+        report = watch.reports()[-1]
+        told = "folds some cgroups" in report["health"].get("notice", "")
+        seen = keys(report, "cgroup")
+        return ("(excluded)" in seen, cgroup.path not in seen, told) == (folded,) * 3
+
+    for text in (f"[collect]\nexclude = {cgroup.path}\n", ""):
+        config.write_text(text)
+        daemon.popen.send_signal(signal.SIGHUP)
+        wait_until(lambda: shows(bool(text)), "the new scope")
 
 
 def test_a_container_has_its_name_beside_its_path(rig, cgroup, terminal):  # noqa: F811
