@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "daemon/serve/journal_plan.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/store/protocol.h"
@@ -216,6 +217,8 @@ static int request_events_of_monitors(struct settings *settings, struct reason *
     CLEANUP(names_release) struct names used = names_empty();
 
     int r = monitors_add_events(settings->monitors, NULL, &used);
+    if (r >= 0 && settings->private_fd < 0)
+        r = log_plans_add_events(settings->monitors, &used);
     for (uint64_t id = 1, added = 0; r >= 0 && id < names_count(&used); id++)
         if (!is_alias(&settings->events, names_get(&used, id)))
             r = names_add(&settings->events, names_get(&used, id), &added);

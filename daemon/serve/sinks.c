@@ -4,8 +4,10 @@
 
 #include "daemon/serve/history.h"
 #include "daemon/serve/prometheus/sink.h"
+#include "daemon/serve/journal_sink.h"
 
 static const struct sink_kind *const kinds[] = {
+    &journal_sink, /* first, so that it gets what the others say as they open */
     &history_sink,
     &prometheus_sink,
     NULL,

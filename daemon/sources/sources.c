@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/serve/journal.h"
 #include "daemon/sources/readings.h"
 #include "lib/base/time.h"
 #include "lib/query/metric.h"
@@ -209,7 +210,8 @@ static int tell_of_failure(struct sources *sources, struct running *running, con
     running->told_ns = now_ns;
     reason_set(&line, 0, "[source %s] %s%s", name, failing ? "failed: " : "works again", cause);
     if (sources->may_log) {
-        log_notice("%s", line.text);
+        journal_change(failing ? LOG_WARNING : LOG_NOTICE, "source",
+                       JOURNAL_FIELDS("STATE", failing ? "begin" : "end", "SUBJECT", name), "%s", line.text);
         return 0;
     }
     sources->epoch->id++;

@@ -123,6 +123,8 @@ static bool under_any(const char *path, const struct names *names,
 }
 
 bool filter_takes_cgroup(const struct filter *filter, const char *path) {
+    if (filter->skipped_cgroup && strcmp(path, filter->skipped_cgroup) == 0)
+        return false;
     return under_any(path, &filter->cgroups, cgroup_under_pattern) &&
            under_any(path, &filter->units, cgroup_under_unit);
 }

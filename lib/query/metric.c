@@ -172,6 +172,12 @@ bool metric_is_built_in(const char *name) {
     return false;
 }
 
+bool metric_needs_pairs(const struct metric *metric) {
+    const struct scheduler_metric *scheduler = metric->scheduler;
+    return scheduler && (scheduler->compute == throttled_wait || scheduler->compute == migrations_llc ||
+                         scheduler->compute == migrations_numa);
+}
+
 size_t metric_count(const struct epoch *epoch) {
     return ARRAY_SIZE(scheduler_metrics) + epoch->series.count;
 }

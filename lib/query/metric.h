@@ -27,6 +27,8 @@ struct metric {
 int metric_find(const struct epoch *epoch, const char *name, struct metric *ret, struct reason *why);
 /* Whether every epoch has it. */
 bool metric_is_built_in(const char *name);
+/* Whether it is made from a frame's blame or moves even for rows that have no culprit. */
+bool metric_needs_pairs(const struct metric *metric);
 size_t metric_count(const struct epoch *epoch);
 struct metric metric_at(const struct epoch *epoch, size_t index);
 
