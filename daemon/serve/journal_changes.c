@@ -25,7 +25,8 @@ static const struct trouble_kind {
     { "table-full", "threads",
       "the table of threads is full, so the waits of further threads are unknown; raise [collect] threads",
       "the table of threads has room again", HEALTH_UNTRACKED_SWITCHES, 1 },
-    { "counter", "reads", "reads of counters fail", "reads of counters work again", HEALTH_COUNTER_ERRORS, 1 },
+    { "counter", "reads", "reads of counters fail", "reads of counters work again", HEALTH_COUNTER_ERRORS,
+      1 },
     { "unattributed", "time", "over 0.5% of the CPU time cannot be traced to a task",
       "CPU time is traced to tasks again", HEALTH_COUNT, LASTING_FRAMES },
 };
@@ -36,14 +37,15 @@ static void follow_trouble(struct trouble *trouble, const struct trouble_kind *k
     trouble->calm_frames = count ? 0 : trouble->calm_frames + 1;
     if (!trouble->has_begun && !count)
         trouble->count = 0;
-    if (trouble->has_begun ? trouble->calm_frames < CHANGES_CALM_FRAMES : trouble->frames < kind->frames_to_begin)
+    if (trouble->has_begun ? trouble->calm_frames < CHANGES_CALM_FRAMES
+                           : trouble->frames < kind->frames_to_begin)
         return;
     if (!journal_has_room(JOURNAL_CHANGES))
         return;
 
     bool ends = trouble->has_begun;
-    struct journal_entry entry =
-        journal_entry_new(ends ? LOG_NOTICE : LOG_WARNING, kind->event, "%s", ends ? kind->ends : kind->begins);
+    struct journal_entry entry = journal_entry_new(ends ? LOG_NOTICE : LOG_WARNING, kind->event, "%s",
+                                                   ends ? kind->ends : kind->begins);
     journal_entry_text(&entry, "STATE", ends ? "end" : "begin");
     journal_entry_text(&entry, "SUBJECT", kind->subject);
     journal_entry_count(&entry, "COUNT", trouble->count);
@@ -77,7 +79,9 @@ static void follow_counter(struct trouble *trouble, const struct series *series,
     }
     reason_set(&begins, 0, "%s is not counting; see topotop doctor", series->name);
     reason_set(&ends, 0, "%s counts again", series->name);
-    struct trouble_kind kind = { "counter", series->name, begins.text, ends.text, HEALTH_COUNT, LASTING_FRAMES };
+    struct trouble_kind kind = {
+        "counter", series->name, begins.text, ends.text, HEALTH_COUNT, LASTING_FRAMES
+    };
     follow_trouble(trouble, &kind, stalled);
 }
 
@@ -113,8 +117,8 @@ static void follow_collector(struct changes *changes, const struct epoch *epoch)
 
     if (is_falling_back != changes->is_falling_back)
         journal_change(is_falling_back ? LOG_WARNING : LOG_NOTICE, "fallback",
-                       JOURNAL_FIELDS("STATE", is_falling_back ? "begin" : "end", "COLLECTOR", collector), "%s",
-                       is_falling_back ? epoch->notice : "collecting with BPF again");
+                       JOURNAL_FIELDS("STATE", is_falling_back ? "begin" : "end", "COLLECTOR", collector),
+                       "%s", is_falling_back ? epoch->notice : "collecting with BPF again");
     else if (*epoch->notice && strncmp(epoch->notice, changes->notice, sizeof(changes->notice) - 1) != 0)
         log_notice("%s", epoch->notice);
     changes->is_falling_back = is_falling_back;
@@ -133,9 +137,9 @@ static void follow_unsupported(struct changes *changes, const struct epoch *epoc
     if (strcmp(names, changes->unsupported) == 0)
         return;
     memcpy(changes->unsupported, names, sizeof(names));
-    journal_change(LOG_INFO, "unsupported", JOURNAL_FIELDS("STATE", *names ? "begin" : "end", "SUBJECT", names),
-                   "%s%s", *names ? "not measured here (topotop doctor says why): " : "all is measured again",
-                   names);
+    journal_change(LOG_INFO, "unsupported",
+                   JOURNAL_FIELDS("STATE", *names ? "begin" : "end", "SUBJECT", names), "%s%s",
+                   *names ? "not measured here (topotop doctor says why): " : "all is measured again", names);
 }
 
 void changes_follow(struct changes *changes, const struct epoch *epoch, const struct frame *frame) {

@@ -57,15 +57,15 @@ static int add_episode(struct table *episodes, uint64_t identity, const struct l
 static struct journal_entry describe(const struct episode *episode, const char *log_name, int priority,
                                      const char *values) {
     struct journal_entry entry =
-        episode->has_begun
-            ? journal_entry_new(priority > LOG_NOTICE ? priority : LOG_NOTICE, "condition",
-                                "[%s] ends on %s after %.1fs: %s", log_name, episode->subject,
-                                ns_to_seconds(episode->held_ns), values)
-            : journal_entry_new(priority, "condition", "[%s] begins on %s: %s", log_name, episode->subject,
-                                values);
+        episode->has_begun ? journal_entry_new(priority > LOG_NOTICE ? priority : LOG_NOTICE, "condition",
+                                               "[%s] ends on %s after %.1fs: %s", log_name, episode->subject,
+                                               ns_to_seconds(episode->held_ns), values)
+                           : journal_entry_new(priority, "condition", "[%s] begins on %s: %s", log_name,
+                                               episode->subject, values);
 
     journal_entry_text(&entry, "STATE", episode->has_begun ? "end" : "begin");
-    entry.incomplete |= table_extend(&entry.fields, episode->keys.fields.rows, episode->keys.fields.count) < 0;
+    entry.incomplete |=
+        table_extend(&entry.fields, episode->keys.fields.rows, episode->keys.fields.count) < 0;
     journal_entry_time(&entry, "SINCE", episode->since_ns);
     if (episode->has_begun)
         journal_entry_number(&entry, "DURATION", ns_to_seconds(episode->held_ns));

@@ -17,7 +17,8 @@ enum field_type {
     FIELD_NUMBER = 'n',
 };
 
-static void add_field(struct journal_entry *entry, enum field_type type, const char *name, const char *value) {
+static void add_field(struct journal_entry *entry, enum field_type type, const char *name,
+                      const char *value) {
     size_t size = strlen(name) + strlen(value) + sizeof("t=");
     char *field = table_append(&entry->fields, size);
 

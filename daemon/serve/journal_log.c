@@ -155,9 +155,10 @@ static void log_row(const struct log_plan *plan, const struct log_period *period
 
     if (left_out > 0)
         (void)snprintf(remark, sizeof(remark), "; %zu smaller rows left out", left_out);
-    struct journal_entry entry = journal_entry_new(
-        plan->priority, "sample", "[%s] %s, over %.1fs: %s%s", period->name, row_subject(period, group, &subject),
-        ns_to_seconds(period->frame->covered_ns), row_summary(period, group, &summary), remark);
+    struct journal_entry entry =
+        journal_entry_new(plan->priority, "sample", "[%s] %s, over %.1fs: %s%s", period->name,
+                          row_subject(period, group, &subject), ns_to_seconds(period->frame->covered_ns),
+                          row_summary(period, group, &summary), remark);
     row_add_keys(&entry, period, group);
     row_add_values(&entry, period, group);
     if (left_out > 0)

@@ -198,7 +198,8 @@ int log_plan_check(const struct log_plan *plan, const struct config_section *sec
     struct reason cause;
 
     for (uint64_t id = 1; plan->enabled && id < names_count(&plan->metrics); id++) {
-        const struct config_entry *entry = config_entry(section, id == 1 && plan->relations ? "when" : "metrics");
+        const struct config_entry *entry =
+            config_entry(section, id == 1 && plan->relations ? "when" : "metrics");
         if (monitors_check_name(monitors, epoch, names_get(&plan->metrics, id), &cause) < 0)
             return config_error(why, entry->origin, "%s", cause.text);
     }

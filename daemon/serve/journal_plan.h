@@ -24,7 +24,8 @@ struct log_plan {
     uint64_t every_ns;
     uint64_t top; /* 0 for all rows */
     int priority;
-    unsigned relations; /* of the first metric to the threshold, under which the condition holds; 0 for none */
+    unsigned
+        relations; /* of the first metric to the threshold, under which the condition holds; 0 for none */
     double threshold;
     uint64_t for_ns;
 };

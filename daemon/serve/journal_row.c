@@ -66,7 +66,8 @@ const char *row_summary(const struct log_period *period, size_t group, struct ro
 
         append(out, "%s%s=", *out->text ? " " : "", metric_name(period, measure));
         if (value_present(value))
-            append(out, fabs(value.number) >= 1e3 && fabs(value.number) < 1e15 ? "%.0f" : "%.4g", value.number);
+            append(out, fabs(value.number) >= 1e3 && fabs(value.number) < 1e15 ? "%.0f" : "%.4g",
+                   value.number);
         if (value.quality != QUALITY_EXACT)
             append(out, value_present(value) ? "(%s)" : "%s", quality_name(value.quality));
     }

@@ -18,7 +18,8 @@ enum {
     RATE_MAX = 1000000,
 };
 
-/* It lasts as long as the process, so that a reload neither repeats what has begun nor cuts a period short. */
+/* It lasts as long as the process, so that a reload neither repeats what has begun nor cuts a period short.
+ */
 static struct {
     struct sink sink;
     bool has_started;
@@ -59,8 +60,8 @@ static int parse_destination(const struct config *config, struct destination *re
     else if (*to->value == '/')
         ret->target = JOURNAL_TO_FILE;
     else
-        return config_error(why, to->origin, "to is auto, journal, stderr, none or a file's full path, not '%s'",
-                            to->value);
+        return config_error(why, to->origin,
+                            "to is auto, journal, stderr, none or a file's full path, not '%s'", to->value);
     return 0;
 }
 
@@ -127,8 +128,8 @@ static int direct(const struct destination *destination, struct reason *why) {
         output.target = JOURNAL_TO_STDERR;
     if (output.target == JOURNAL_TO_FILE) {
         /* Without O_NONBLOCK, opening a pipe that nobody reads would wait. */
-        output.fd =
-            open(destination->to->value, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
+        output.fd = open(destination->to->value,
+                         O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
         if (output.fd < 0)
             return config_error(why, destination->to->origin, "cannot open %s: %s", destination->to->value,
                                 strerror(errno));

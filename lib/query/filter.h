@@ -8,7 +8,7 @@ struct filter {
     struct names cgroups; /* normalised paths and globs */
     struct names units;
     const char *skipped_cgroup; /* borrowed, or NULL: one name that `cgroups` does not take after all */
-    struct table pids; /* of uint64_t */
+    struct table pids;          /* of uint64_t */
     struct table uids;
     bool has_cpus;
     struct cpulist cpus;
