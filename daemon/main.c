@@ -47,6 +47,6 @@ int main(int argc, char **argv) {
     int private_fd = setup.settings ? setup.settings->private_fd : -1;
     /* The client that started us may have a screen up, so it does the telling. */
     if (private_fd < 0 || client_refuse(private_fd, why.text, wrong_usage) < 0)
-        log_notice("%s", why.text);
+        log_error(r, "%s", why.text);
     return wrong_usage ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -170,7 +170,7 @@ int event_list_init(struct event_list *list, const struct settings *settings, co
     };
 
     if (getenv("LIBPFM_FORCE_PMU"))
-        log_notice("LIBPFM_FORCE_PMU is set, so vendors' event names may count something else");
+        log_warning("LIBPFM_FORCE_PMU is set, so vendors' event names may count something else");
     list->events = ARRAY_OF(struct event);
     int r = event_sources_init(&list->sources, sysfs, why);
     TABLE_FOREACH(const struct config_section, section, &settings->config->sections)

@@ -46,7 +46,7 @@ static void release(struct sink *sink) {
     for (size_t i = 0; i < history->transfer_count; i++)
         ended &= transfer_abort(history->transfers[i], &deadline);
     if (!ended || !history_queue_free(history->store.queue, &deadline)) {
-        log_notice("history: the disk does not answer; the last frames may be lost");
+        log_warning("history: the disk does not answer; the last frames may be lost");
         return; /* its threads may yet wake up */
     }
     history_writer_free(history->store.writer);

@@ -90,7 +90,7 @@ static void lose_frame(struct history_queue *queue, const char *cause) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
     if (now_ns >= queue->quiet_until_ns)
-        log_notice("history: %s, so there will be a gap; live monitoring goes on", cause);
+        log_warning("history: %s, so there will be a gap; live monitoring goes on", cause);
     queue->quiet_until_ns = now_ns + CALM_NS;
     frame_free(TAKE(queue->open.frame));
 }

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "daemon/serve/audience.h"
+#include "daemon/serve/journal.h"
 #include "daemon/serve/listener.h"
 #include "daemon/serve/sinks.h"
 #include "daemon/serve/supervisor.h"
@@ -146,11 +147,7 @@ static int reload(struct server *server, struct reason *why) {
 }
 
 static void announce(const struct server *server) {
-    const struct epoch *epoch = collector_epoch(server->setup->collector);
-
-    if (*epoch->notice)
-        log_notice("%s", epoch->notice);
-    supervisor_ready(epoch, NULL);
+    supervisor_ready(collector_epoch(server->setup->collector), NULL);
 }
 
 static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *signal, void *context) {
@@ -163,10 +160,11 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *sig
     int r = reload(server, &why);
     malloc_trim(0);
     if (r > 0) {
-        log_notice("reloaded the configuration");
+        journal_change(LOG_NOTICE, "reload", JOURNAL_FIELDS("RESULT", "done"), "reloaded the configuration");
         announce(server);
     } else if (r == 0) {
-        log_error(-EINVAL, "reload failed, so the old configuration stays: %s", why.text);
+        journal_change(LOG_ERR, "reload", JOURNAL_FIELDS("RESULT", "failed"),
+                       "reload failed, so the old configuration stays: %s", why.text);
         supervisor_ready(collector_epoch(server->setup->collector), why.text);
     }
     return finish_event(server, r);
