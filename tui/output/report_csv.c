@@ -44,7 +44,7 @@ static void print_value(struct csv *csv, struct value value, const struct metric
 }
 
 /* CSV has no place for warnings. */
-static void log_warning(const char *sentence, void *context) {
+static void warn_on_stderr(const char *sentence, void *context) {
     (void)context;
     log_notice("%s", sentence);
 }
@@ -66,6 +66,6 @@ int report_print_csv(const struct report *report, FILE *stream) {
             csv_text(&csv, collector_name(COLLECTOR_SIMULATED));
         csv_end_row(&csv);
     }
-    report_warnings(report, log_warning, NULL);
+    report_warnings(report, warn_on_stderr, NULL);
     return 0;
 }
