@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "daemon/serve/history.h"
-#include "daemon/serve/prometheus/sink.h"
 #include "daemon/serve/journal_sink.h"
+#include "daemon/serve/prometheus/sink.h"
 
 static const struct sink_kind *const kinds[] = {
     &journal_sink, /* first, so that it gets what the others say as they open */
