@@ -115,10 +115,8 @@ static void say_what_was_held_back(void) {
 static void settle_account(bool is_last) {
     pthread_mutex_lock(&lock);
     budget.unwritten += journal_writer_take_refused();
-    /* While the output is stuck the count still grows, so it is said once the queue has drained. */
     if (budget.over_rate + budget.unwritten > 0 &&
-        (is_last || (clock_ns(CLOCK_MONOTONIC) >= budget.silent_until_ns &&
-                     (budget.unwritten == 0 || journal_writer_has_room(JOURNAL_QUEUE_BYTES / 4)))))
+        (is_last || clock_ns(CLOCK_MONOTONIC) >= budget.silent_until_ns))
         say_what_was_held_back();
     pthread_mutex_unlock(&lock);
 }

@@ -21,20 +21,26 @@ struct metric_log {
     struct log_plan plan;
     struct filter filter;
     struct frame *period;
-    struct frame *scoped;
+    struct frame *scratch;
     uint64_t due_ns;
     struct table columns; /* of char: the names of the period's counters, likewise */
     struct table episodes;
     bool is_failing;
+    bool has_warned;
 
     uint64_t epoch_id; /* of the following */
     struct evaluator *evaluator;
     struct table measures;
-    bool needs_pairs; /* blame and moves */
+    bool needs_pairs;  /* blame and moves */
+    bool needs_owners; /* tasks, cgroups or readings */
 };
 
 static int add_string(struct table *strings, const char *text) {
     return table_extend(strings, text, strlen(text) + 1);
+}
+
+static int copy_rows(struct table *into, const struct table *from) {
+    return from->count ? table_extend(into, from->rows, from->count) : 0;
 }
 
 static bool strings_equal(const struct table *a, const struct table *b) {
@@ -58,7 +64,7 @@ int metric_log_new(const struct config_section *section, const struct monitors *
     if (r < 0 || !log->plan.enabled)
         return r;
 
-    bool failed = !log->name || frame_new(&log->period) < 0 || frame_new(&log->scoped) < 0;
+    bool failed = !log->name || frame_new(&log->period) < 0 || frame_new(&log->scratch) < 0;
     TABLE_FOREACH(const struct config_entry, entry, &section->entries)
         failed = failed || add_string(&log->keys, entry->key) < 0 || add_string(&log->keys, entry->value) < 0;
     /* What the scope excludes stays out of the rows of places too. */
@@ -84,7 +90,7 @@ void metric_log_free(struct metric_log *log) {
     metric_log_detach(log);
     episodes_close(&log->episodes, log->name);
     table_release(&log->columns);
-    frame_free(log->scoped);
+    frame_free(log->scratch);
     frame_free(log->period);
     filter_release(&log->filter);
     log_plan_release(&log->plan);
@@ -112,7 +118,17 @@ static int follow_columns(struct metric_log *log, const struct epoch *epoch) {
                    ns_to_seconds(log->period->covered_ns));
     frame_reset(log->period, epoch->counter_count);
     table_truncate(&log->columns, 0);
-    return columns.count ? table_extend(&log->columns, columns.rows, columns.count) : 0;
+    return copy_rows(&log->columns, &columns);
+}
+
+/* A sample shows what this machine lacks, but a condition would just stay silent. */
+static void warn_if_useless(struct metric_log *log, const struct measure *measure, bool is_condition) {
+    const char *cause = measure->mismatch ? measure->mismatch : is_condition ? measure->metric.missing : NULL;
+
+    if (!cause || log->has_warned)
+        return;
+    log->has_warned = true;
+    log_warning("[log %s] gets no value of %s: %s", log->name, measure->metric.name, cause);
 }
 
 static int attach(struct metric_log *log, const struct monitors *monitors, const struct epoch *epoch) {
@@ -122,14 +138,19 @@ static int attach(struct metric_log *log, const struct monitors *monitors, const
     metric_log_detach(log);
     int r = evaluator_new(monitors, epoch, MAX(plan->every_ns, epoch->interval_ns), &log->evaluator);
     log->needs_pairs = false;
-    for (size_t i = 0; i < plan->grouping.count; i++)
+    log->needs_owners = !cgroup_scope_is_whole(&plan->scope);
+    for (size_t i = 0; i < plan->grouping.count; i++) {
         log->needs_pairs |= dimension_is_culprit(plan->grouping.dimensions[i]);
+        log->needs_owners |= !dimension_is_place(plan->grouping.dimensions[i]);
+    }
     for (uint64_t id = 1; r >= 0 && id < names_count(&plan->metrics); id++) {
         struct measure measure;
         r = evaluator_measure(log->evaluator, &plan->grouping, names_get(&plan->metrics, id), &measure, &why);
         if (r < 0)
             break;
         log->needs_pairs |= measure.monitor || metric_needs_pairs(&measure.metric);
+        log->needs_owners |= log->needs_pairs || measure.readings;
+        warn_if_useless(log, &measure, id == 1 && plan->relations);
         r = table_extend(&log->measures, &measure, 1);
     }
     if (r >= 0)
@@ -183,8 +204,8 @@ static int end_period(struct metric_log *log, const struct epoch *epoch, const s
     int r = 0;
 
     if (!cgroup_scope_is_whole(&log->plan.scope)) {
-        r = cgroup_scope_apply(&log->plan.scope, epoch, frame, log->scoped);
-        frame = log->scoped;
+        r = cgroup_scope_apply(&log->plan.scope, epoch, frame, log->scratch);
+        frame = log->scratch;
     }
     if (r >= 0)
         r = evaluator_sample(log->evaluator, frame, &log->filter);
@@ -202,9 +223,35 @@ static bool never(const struct thread_row *thread, const void *context) {
     return false;
 }
 
+/* Keeps a few rows for each CPU, however many tasks and cgroups come and go. */
+static int add_without_owners(struct metric_log *log, const struct frame *frame) {
+    struct frame *bare = log->scratch;
+    thread_ref kinds[THREAD_KIND_COUNT];
+
+    frame_reset(bare, frame->counter_count);
+    memcpy(bare, frame, offsetof(struct frame, counter_count));
+    for (uint64_t kind = 0; kind < THREAD_KIND_COUNT; kind++)
+        if (frame_add_thread(bare, &(struct thread_row){ .kind = kind }, &kinds[kind]) < 0)
+            return -ENOMEM;
+    if (copy_rows(&bare->cpus, &frame->cpus) < 0 || copy_rows(&bare->work, &frame->work) < 0 ||
+        copy_rows(&bare->waits, &frame->waits) < 0)
+        return -ENOMEM;
+    TABLE_FOREACH(struct work_row, row, &bare->work) {
+        row->thread = kinds[frame_thread(frame, row->thread)->kind];
+        row->cgroup = 0;
+    }
+    TABLE_FOREACH(struct wait_row, row, &bare->waits) {
+        row->thread = kinds[THREAD_OTHER];
+        row->cgroup = 0;
+    }
+    return frame_merge(log->period, bare);
+}
+
 static int add_to_period(struct metric_log *log, const struct frame *frame) {
     struct frame needed = *frame;
 
+    if (!log->needs_owners)
+        return add_without_owners(log, frame);
     /* Over minutes, who waited behind whom and who moved where make most of the rows. */
     if (!log->needs_pairs)
         needed.blame.count = needed.moves.count = 0;
