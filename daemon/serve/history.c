@@ -126,7 +126,7 @@ int history_serve(const struct table *sinks, struct client *client, const struct
     if (!history)
         return reason_set(why, -ENODATA,
                           "this topotopd keeps no history; set 'enabled = yes' in [history] of its "
-                          "configuration, and restart it");
+                          "configuration, and reload it");
     reap_transfers(history);
     if (!has_room_for(history, client->viewer.uid))
         return reason_set(why, -EBUSY,

@@ -156,6 +156,16 @@ def test_a_kill_leaves_the_history_and_a_gap(root, rig, state):
     assert not warnings(daemon)
 
 
+def test_a_reload_makes_no_gap(rig, state):
+    daemon = start(rig, state, "--collector", "proc")
+    catch_up(rig, daemon)
+    daemon.popen.send_signal(signal.SIGHUP)
+    wait_until(lambda: len(list(state.glob("history/full-*"))) > 1, "a new file")
+    catch_up(rig, daemon)
+    assert "gap" not in ask(rig, daemon, *ALL).stderr
+    assert not warnings(daemon)
+
+
 def test_a_damaged_store_is_set_aside(rig, state):
     shutil.copytree(VERSION_1, state / "history")
     spoilt = list((state / "history").iterdir())
