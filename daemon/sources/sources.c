@@ -226,7 +226,8 @@ static int collect_one(struct sources *sources, struct running *running, const s
     int r = sampler->settled && !running->settled ? settle(sources->epoch, running) : 0;
     if (r >= 0)
         r = readings_post(sampler, sources->epoch, running->first_series, closing, online, frame);
-    if (r >= 0)
+    /* A shared daemon opens its log after the baseline frame. */
+    if (r >= 0 && (frame->sequence > 0 || !sources->may_log))
         r = tell_of_failure(sources, running, sampler->failure.text, frame->end_ns);
     ledger_next_frame(&sampler->ledger, closing);
     sampler_unlock(sampler);

@@ -135,7 +135,7 @@ def test_a_bad_file_keeps_the_old_configuration_and_says_why(rig, manager, confi
         config.write_text(text)
         status = manager.reload(daemon)
         assert status.startswith("Collecting every 0.1s (bpf); reload failed") and cause in status
-        assert cause in daemon.stderr.read_text()
+        wait_until(lambda: cause in daemon.stderr.read_text(), "the log's line")
     assert rows(watch.catch_up())
 
     config.write_text("[collect]\ninterval = 200ms\n")
