@@ -12,7 +12,7 @@ import time
 import pytest
 
 from harness import assert_close
-from kernel import PATIENCE_S, wait_until
+from kernel import PATIENCE_S, cpu_clock_s, wait_until
 from scraped import SHIPPED, Exporter, Prometheus, promtool, request
 
 pytestmark = pytest.mark.any_load
@@ -81,7 +81,8 @@ def test_waits_blame_events_and_monitors_match_the_kernel(rig, cgroup, cpu):
     assert_close(page.total("cgroup_events_total", event="page-faults", **here), truth.faults, 0.02, 2)
     assert_close(page.total("cgroup_blame_seconds_total", cgroup=victim.path), waited, 0.001)
     assert page.total("cgroup_blame_seconds_total", cgroup=victim.path, culprit=hog.path) > 0.1
-    assert_close(page.total("cgroup_wait_duration_seconds_count", cgroup=victim.path), truth.switches, 0.05, 3)
+    waits = page.total("cgroup_wait_duration_seconds_count", cgroup=victim.path)
+    assert_close(waits, truth.switches, 0.05, 3)
     assert page.total("monitor_own_busy", cpu=str(cpu), monitor="Own-Busy") > 0.5
     assert 0 <= page.total("cgroup_monitor_wait_share_ratio", cgroup=hog.path) <= 1
     assert page.total("reading_mem_total_bytes") > 0
@@ -149,7 +150,8 @@ def test_slow_and_garbage_clients_hold_up_nobody(rig, root):
     with contextlib.ExitStack() as stack:
         peers = []
         for i in range(240):
-            peers.append(stack.enter_context(socket.create_connection(("127.0.0.1", exporter.port), PATIENCE_S)))
+            peer = socket.create_connection(("127.0.0.1", exporter.port), PATIENCE_S)
+            peers.append(stack.enter_context(peer))
             with contextlib.suppress(ConnectionError):
                 peers[-1].sendall([*openings, garbage.randbytes(3000)][i % 6])
 
@@ -163,6 +165,27 @@ def test_slow_and_garbage_clients_hold_up_nobody(rig, root):
     response, text = request(exporter.port, "/metrics?x=1", "HEAD")
     assert response.getheader("Content-Type").startswith("text/plain; version=0.0.4") and text == ""
     assert exporter.daemon.stop() == 0
+
+
+def test_readers_that_stop_in_a_large_page_are_closed(rig, cgroup):
+    exporter = Exporter(rig)
+    deep = cgroup.child("d" * 230)
+    load = rig.workload("spin", 600)
+    for i in range(80):
+        deep.child(f"{i:0230}").add(load.pid)
+        before = cpu_clock_s(load.pid)
+        load.release()
+        wait_until(lambda: cpu_clock_s(load.pid) > before, "the load")
+        load.freeze()
+    size = len(exporter.page_after(time.time()).text)
+
+    with socket.socket() as stopped:
+        stopped.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        stopped.connect(("127.0.0.1", exporter.port))
+        stopped.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        wait_until(lambda: exporter.page().total("export_dropped_connections_total") == 1, "the limit")
+
+    assert len(exporter.page().text) > size / 2 > 300000
 
 
 def test_a_reload_takes_the_new_section_on_the_same_port(rig, root):

@@ -12,7 +12,8 @@ enum {
     CONNECTIONS_MAX = 32,
     CONNECTION_LIFE_US = 10000000,
     CONNECTION_MEMORY = 16384,
-    PAGES_MAX = 4, /* that slow readers may keep in memory */
+    SEND_BUFFER = 262144, /* else the kernel keeps megabytes for each reader that has stopped */
+    PAGES_MAX = 4,        /* that slow readers may keep in memory */
     RETRY_US = 100000,
 };
 
@@ -79,10 +80,12 @@ static int open_listener(union http_address address, struct reason *why) {
     socklen_t size = address.any.sa_family == AF_INET ? sizeof(address.v4) : sizeof(address.v6);
     char name[INET6_ADDRSTRLEN + 16];
     const int on = 1;
+    const int send_buffer = SEND_BUFFER;
 
     describe(&address, name, sizeof(name));
     AUTO_CLOSE int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
+        setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &send_buffer, sizeof(send_buffer)) < 0 ||
         bind(fd, &address.any, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
         getsockname(fd, &address.any, &size) < 0)
         return reason_set(why, -errno, "cannot listen on %s: %s", name, strerror(errno));

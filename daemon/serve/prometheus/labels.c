@@ -38,16 +38,26 @@ void labels_add(struct labels *labels, const char *name, const char *value) {
     add_text(labels, name, text);
 }
 
+static const char *note_cgroup(struct labels *labels, const char *path) {
+    return labels->cgroups[labels->cgroups[0] ? 1 : 0] = *path ? path : CGROUP_UNKNOWN;
+}
+
 void labels_add_cgroup(struct labels *labels, const char *name, const char *path) {
     char readable[CGROUP_LABEL_SIZE];
     char second_name[32];
 
-    labels->cgroups[labels->cgroups[0] ? 1 : 0] = *path ? path : CGROUP_UNKNOWN;
-    labels_add(labels, name, *path ? path : CGROUP_UNKNOWN);
+    labels_add(labels, name, note_cgroup(labels, path));
     if (*cgroup_label(path, readable)) {
         stpcpy(stpcpy(second_name, name), "_name");
         labels_add(labels, second_name, readable);
     }
+}
+
+void labels_repeat_cgroup(struct labels *labels, const char *text, const char *path) {
+    char *end = stpcpy(labels->text + labels->length, labels->length ? "," : "");
+
+    labels->length = (size_t)(stpcpy(end, text) - labels->text);
+    note_cgroup(labels, path);
 }
 
 /* printf would be most of the cost of a frame on a large machine. */

@@ -21,6 +21,8 @@ void labels_clear(struct labels *labels);
 void labels_add(struct labels *labels, const char *name, const char *value);
 /* Adds NAME with the path, and NAME_name if it has a readable name. Twice at most. */
 void labels_add_cgroup(struct labels *labels, const char *name, const char *path);
+/* The same, from the text that an earlier call made of this path. */
+void labels_repeat_cgroup(struct labels *labels, const char *text, const char *path);
 /* Adds the object's number and those of the objects around it. Accepts NULL. */
 void labels_add_object(struct labels *labels, const struct topology *topology,
                        const struct hwloc_obj *object);

@@ -56,7 +56,9 @@ static int add_listed(struct exported_monitors *exported, const struct monitors 
     char *rest = list;
     int r = 0;
 
-    snprintf(list, sizeof(list), "%s", entry ? entry->value : "");
+    if (!entry)
+        return 0;
+    snprintf(list, sizeof(list), "%s", entry->value);
     for (const char *name; r >= 0 && (name = strsep(&rest, " \t,"));) {
         if (!*name)
             continue;

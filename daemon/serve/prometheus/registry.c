@@ -17,7 +17,7 @@ struct series_row {
     uint64_t round;         /* the last that gave it a value */
     uint64_t missing_round; /* the last that could not measure it */
     uint64_t alive_ns;
-    bool capped;
+    unsigned paths; /* how many of its cgroups are real ones */
 };
 
 struct registry registry_empty(size_t cap) {
@@ -88,20 +88,25 @@ static size_t lines_of(const struct family *family) {
 }
 
 /* Stand-ins such as "(overflow)" are few, and must always find room. */
-static bool names_a_cgroup(const struct labels *labels) {
-    return (labels->cgroups[0] && labels->cgroups[0][0] == '/') ||
-           (labels->cgroups[1] && labels->cgroups[1][0] == '/');
+static unsigned count_paths(const struct labels *labels) {
+    unsigned count = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(labels->cgroups) && labels->cgroups[i]; i++)
+        count += labels->cgroups[i][0] == '/';
+    return count;
 }
 
-static bool has_room(const struct registry *registry, const struct family *family) {
-    /* Pairs grow with the square of the cgroups, and would crowd out the run time of later ones. */
-    return registry->capped + lines_of(family) <= registry->cap &&
-           (!family->pairs || registry->pairs < registry->cap / 2);
+static bool has_room(const struct registry *registry, const struct family *family, unsigned paths) {
+    /* Pairs grow with the square of the cgroups. Neither they nor the rest may crowd the other out. */
+    bool within_share = paths == 2 ? registry->pairs < registry->cap / 2
+                                   : registry->capped - registry->pairs + lines_of(family) <=
+                                         registry->cap - registry->cap / 4;
+    return paths == 0 || (within_share && registry->capped + lines_of(family) <= registry->cap);
 }
 
 static struct series_row *add_series(struct registry *registry, family_ref ref, const struct labels *labels) {
     const struct family *family = registry_family_at(registry, ref);
-    struct series_row added = { .family = ref, .capped = names_a_cgroup(labels) };
+    struct series_row added = { .family = ref, .paths = count_paths(labels) };
 
     int r = names_add(&registry->texts, labels->text, &added.labels);
     for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(added.cgroups) && labels->cgroups[i]; i++)
@@ -116,8 +121,8 @@ static struct series_row *add_series(struct registry *registry, family_ref ref, 
         return NULL;
     }
     *row = added;
-    registry->capped += added.capped ? lines_of(family) : 0;
-    registry->pairs += added.capped && family->pairs;
+    registry->capped += added.paths ? lines_of(family) : 0;
+    registry->pairs += added.paths == 2;
     registry->sorted = false;
     return row;
 }
@@ -138,7 +143,7 @@ bool registry_put(struct registry *registry, family_ref ref, const struct labels
             row->missing_round = registry->round;
         return true;
     }
-    if (!row && names_a_cgroup(labels) && !has_room(registry, family)) {
+    if (!row && !has_room(registry, family, count_paths(labels))) {
         registry->refused++;
         return false;
     }
@@ -210,8 +215,8 @@ void registry_expire(struct registry *registry, uint64_t age_ns,
             *(struct series_row *)table_at(&registry->series, kept++) = *row;
             continue;
         }
-        registry->capped -= row->capped ? lines_of(family) : 0;
-        registry->pairs -= row->capped && family->pairs;
+        registry->capped -= row->paths ? lines_of(family) : 0;
+        registry->pairs -= row->paths == 2;
         registry->expired += lines_of(family);
         free(row->buckets);
     }

@@ -8,6 +8,9 @@
 #include "lib/base/names.h"
 #include "lib/query/value.h"
 
+/* Stands in for the cgroups that the cap has no room for. */
+#define CGROUP_OVERFLOW "(overflow)"
+
 enum family_type {
     FAMILY_COUNTER,
     FAMILY_GAUGE,
@@ -25,7 +28,6 @@ typedef uint64_t family_ref;
 struct family {
     char *help;
     enum family_type type;
-    bool pairs; /* its series name two cgroups, and get only a share of the cap */
     uint64_t round;
     uint64_t previous_round;
     enum quality worst; /* of this round's values */
@@ -38,9 +40,9 @@ struct sample {
 };
 
 struct registry {
-    size_t cap;    /* of series that name a cgroup */
-    size_t capped; /* how many there are; a histogram counts with all its lines */
-    size_t pairs;
+    size_t cap;       /* of series that name a cgroup */
+    size_t capped;    /* how many there are; a histogram counts with all its lines */
+    size_t pairs;     /* those that name two */
     uint64_t refused; /* values that the cap kept from their own series */
     uint64_t expired;
     uint64_t errors;

@@ -2,11 +2,10 @@
 
 #include <errno.h>
 
+#include "daemon/serve/prometheus/blame.h"
 #include "lib/base/time.h"
 #include "lib/frame/histogram.h"
 #include "lib/query/metric.h"
-
-#define CGROUP_OVERFLOW "(overflow)"
 
 struct exported_totals {
     struct registry *registry;
@@ -16,7 +15,6 @@ struct exported_totals {
     struct query *by_cgroup;
     struct table columns;
     struct table histograms;
-    struct table blame;
     const struct epoch *epoch; /* these two, while a frame is being added */
     const struct frame *frame;
 };
@@ -74,14 +72,6 @@ struct histogram_row {
     uint64_t buckets[WAIT_BUCKETS];
 };
 
-struct pair_row {
-    name_ref cgroup;
-    uint64_t culprit_kind;
-    name_ref culprit_cgroup;
-    uint64_t wait_ns;
-    uint64_t flags;
-};
-
 DEFINE_CLEANUP(struct exported_totals *, exported_totals_free)
 
 int exported_totals_new(struct registry *registry, hwloc_obj_type_t level, struct exported_totals **ret) {
@@ -97,7 +87,6 @@ int exported_totals_new(struct registry *registry, hwloc_obj_type_t level, struc
         .everything = filter_empty(),
         .columns = ARRAY_OF(struct column),
         .histograms = TABLE_OF(struct histogram_row, wait_ns),
-        .blame = TABLE_OF(struct pair_row, wait_ns),
     };
     if (query_new(&by_cpu, &totals->by_cpu) < 0 || query_new(&by_cgroup, &totals->by_cgroup) < 0)
         return -ENOMEM;
@@ -113,7 +102,6 @@ void exported_totals_free(struct exported_totals *totals) {
     filter_release(&totals->everything);
     table_release(&totals->columns);
     table_release(&totals->histograms);
-    table_release(&totals->blame);
     free(totals);
 }
 
@@ -205,11 +193,6 @@ static int add_groups(struct exported_totals *totals, struct query *query,
     return r;
 }
 
-static struct value waited(uint64_t ns, uint64_t flags) {
-    return (struct value){ ns_to_seconds(ns),
-                           flags & (ROW_ESTIMATED | ROW_WAIT_ESTIMATED) ? QUALITY_ESTIMATED : QUALITY_EXACT };
-}
-
 static unsigned wait_bucket(uint64_t fine_bucket) {
     uint64_t start_ns = histogram_bucket_start((unsigned)fine_bucket);
     unsigned bucket = 0;
@@ -272,54 +255,7 @@ static int add_histograms(struct exported_totals *totals) {
                          row->key ? topology_numbered(totals->epoch->topology, totals->level, row->key - 1)
                                   : NULL);
         put(totals->registry, row->of_cgroup ? &of_cgroups : &of_places, &subject,
-            (struct sample){ waited(row->wait_ns, row->flags), row->buckets });
-    }
-    return 0;
-}
-
-static bool put_pair(struct registry *registry, family_ref family, const char *cgroup, const char *culprit,
-                     struct value value) {
-    struct labels labels;
-
-    labels_clear(&labels);
-    labels_add_cgroup(&labels, "cgroup", cgroup);
-    labels_add_cgroup(&labels, "culprit", culprit);
-    return registry_put(registry, family, &labels, (struct sample){ .value = value });
-}
-
-static int add_blame(struct exported_totals *totals) {
-    static const char *const stand_ins[THREAD_KIND_COUNT] = {
-        [THREAD_IDLE] = "(none)", [THREAD_UNATTRIBUTED] = "(unattributed)", [THREAD_QUOTA] = "(quota)"
-    };
-    const struct frame *frame = totals->frame;
-    struct registry *registry = totals->registry;
-    family_ref family = registry_family(registry, "topotop_cgroup_blame_seconds_total", FAMILY_COUNTER,
-                                        "Time that a cgroup waited for a CPU behind the culprit");
-
-    if (!family)
-        return -ENOMEM;
-    registry_family_at(registry, family)->pairs = true;
-    table_truncate(&totals->blame, 0);
-    TABLE_FOREACH(const struct blame_row, row, &frame->blame) {
-        uint64_t kind = frame_thread(frame, row->culprit)->kind;
-        struct pair_row key = { .cgroup = row->cgroup,
-                                .culprit_kind = stand_ins[kind] ? kind : THREAD_TASK,
-                                .culprit_cgroup = stand_ins[kind] ? 0 : row->culprit_cgroup };
-        struct pair_row *pair = table_upsert(&totals->blame, &key);
-        if (!pair)
-            return -ENOMEM;
-        pair->wait_ns += row->wait_ns;
-        pair->flags |= row->flags;
-    }
-    TABLE_FOREACH(const struct pair_row, pair, &totals->blame) {
-        const char *cgroup = frame_name(frame, pair->cgroup);
-        const char *stand_in = stand_ins[pair->culprit_kind];
-        struct value value = waited(pair->wait_ns, pair->flags);
-
-        if (!put_pair(registry, family, cgroup, stand_in ? stand_in : frame_name(frame, pair->culprit_cgroup),
-                      value) &&
-            !put_pair(registry, family, cgroup, CGROUP_OVERFLOW, value))
-            put_pair(registry, family, CGROUP_OVERFLOW, CGROUP_OVERFLOW, value);
+            (struct sample){ wait_value(row->wait_ns, row->flags), row->buckets });
     }
     return 0;
 }
@@ -391,5 +327,5 @@ int exported_totals_add(struct exported_totals *totals, const struct epoch *epoc
     if (r < 0 || epoch->collector == COLLECTOR_PROC)
         return r;
     r = add_histograms(totals);
-    return r < 0 ? r : add_blame(totals);
+    return r < 0 ? r : exported_blame_add(totals->registry, frame);
 }
