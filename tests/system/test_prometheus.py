@@ -12,7 +12,7 @@ import time
 import pytest
 
 from harness import assert_close
-from kernel import PATIENCE_S, cpu_clock_s, wait_until
+from kernel import PATIENCE_S, wait_until
 from scraped import SHIPPED, Exporter, Prometheus, promtool, request
 
 pytestmark = pytest.mark.any_load
@@ -167,25 +167,21 @@ def test_slow_and_garbage_clients_hold_up_nobody(rig, root):
     assert exporter.daemon.stop() == 0
 
 
-def test_readers_that_stop_in_a_large_page_are_closed(rig, cgroup):
-    exporter = Exporter(rig)
-    deep = cgroup.child("d" * 230)
-    load = rig.workload("spin", 600)
-    for i in range(80):
-        deep.child(f"{i:0230}").add(load.pid)
-        before = cpu_clock_s(load.pid)
-        load.release()
-        wait_until(lambda: cpu_clock_s(load.pid) > before, "the load")
-        load.freeze()
-    size = len(exporter.page_after(time.time()).text)
+def test_readers_that_stop_in_a_large_page_are_closed(rig, root):
+    exporter = Exporter(rig, config="".join(f"[monitor m{i}]\nvalue = 1\ndescription = {'x' * 500}\n"
+                                            for i in range(2000)))
 
     with socket.socket() as stopped:
         stopped.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        stopped.settimeout(PATIENCE_S)
         stopped.connect(("127.0.0.1", exporter.port))
         stopped.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
         wait_until(lambda: exporter.page().total("export_dropped_connections_total") == 1, "the limit")
+        with pytest.raises(ConnectionResetError):
+            while stopped.recv(65536):
+                pass
 
-    assert len(exporter.page().text) > size / 2 > 300000
+    assert len(exporter.page().text) > 1000000
 
 
 def test_a_reload_takes_the_new_section_on_the_same_port(rig, root):

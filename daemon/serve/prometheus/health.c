@@ -43,7 +43,7 @@ static void add_qualities(struct registry *registry) {
             labels_add(&labels, "metric", names_get(&registry->family_names, ref));
             labels_add(&labels, "quality", quality_name(quality));
             registry_put(registry, inexact, &labels,
-                         (struct sample){ .value = { family->worst == quality } });
+                         (struct sample){ .value = { .number = family->worst == quality } });
         }
     }
 }
