@@ -51,28 +51,22 @@ struct detail {
     struct sparklines sparklines;
 };
 
-static void destroy(void *pane) {
+static void release(void *pane) {
     struct detail *detail = pane;
 
     query_free(detail->threads);
     table_release(&detail->runners);
     sparklines_release(&detail->sparklines);
-    free(detail);
 }
 
-static int create(void **ret) {
+static int init(void *opaque) {
     static const struct grouping grouping = {
         3, { { .kind = DIMENSION_THREAD }, { .kind = DIMENSION_PROCESS }, { .kind = DIMENSION_CGROUP } }
     };
-    AUTO_FREE struct detail *detail = calloc(1, sizeof *detail);
+    struct detail *detail = opaque;
 
-    if (!detail)
-        return -ENOMEM;
     detail->runners = ARRAY_OF(struct runner);
-    int r = query_new(&grouping, &detail->threads);
-    if (r >= 0)
-        *ret = TAKE(detail);
-    return r;
+    return query_new(&grouping, &detail->threads);
 }
 
 static double demand(const struct runner *runner) {
@@ -349,8 +343,9 @@ static void explain(void *pane, struct reason *sentence) {
 
 const struct pane_type detail_pane = {
     .name = "Detail",
-    .create = create,
-    .destroy = destroy,
+    .size = sizeof(struct detail),
+    .init = init,
+    .release = release,
     .update = update,
     .paint = paint,
     .explain = explain,

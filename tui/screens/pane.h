@@ -50,8 +50,10 @@ struct pane_type {
     /* For the key bar: what it takes besides moves. The rest is ACTION_NONE. */
     enum action actions[6];
 
-    int (*create)(void **ret);
-    void (*destroy)(void *pane);
+    /* The screen holds this many bytes for the pane, zeroed. It is released even if `init` fails. */
+    size_t size;
+    int (*init)(void *pane);
+    void (*release)(void *pane);
     /* Only the shown pane is updated, and always before anything below is called. */
     int (*update)(void *pane, const struct pane_scene *scene, unsigned changes);
     /* `area` may have any size, none too. A pane may scroll here, and remember the area for clicks. */

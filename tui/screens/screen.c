@@ -17,8 +17,10 @@ int screen_open(const struct screen_setup *setup, struct screen **ret, struct re
     screen->picker = picker_empty();
 
     int r = filter_copy(&screen->filter, setup->filter);
-    for (size_t i = 0; r >= 0 && i < pane_type_count; i++)
-        r = pane_types[i]->create(&screen->panes[i]);
+    for (size_t i = 0; r >= 0 && i < pane_type_count; i++) {
+        screen->panes[i] = calloc(1, pane_types[i]->size);
+        r = screen->panes[i] ? pane_types[i]->init(screen->panes[i]) : -ENOMEM;
+    }
     if (r >= 0)
         r = screen_refresh(screen);
     if (r >= 0 && setup->metric)
@@ -33,9 +35,10 @@ int screen_open(const struct screen_setup *setup, struct screen **ret, struct re
 void screen_free(struct screen *screen) {
     if (!screen)
         return;
-    for (size_t i = 0; i < pane_type_count; i++)
-        if (screen->panes[i])
-            pane_types[i]->destroy(screen->panes[i]);
+    for (size_t i = 0; i < pane_type_count && screen->panes[i]; i++) {
+        pane_types[i]->release(screen->panes[i]);
+        free(screen->panes[i]);
+    }
     picker_release(&screen->picker);
     layout_release(&screen->layout);
     model_release(&screen->model);

@@ -159,8 +159,9 @@ static int find_cpus(struct cgroups *pane) {
     return r;
 }
 
-static int survey_tree(struct cgroups *pane, const struct pane_scene *scene) {
-    int r = cgroup_tree_build(&pane->tree, scene->moment->frame, scene->filter);
+static int measure(struct listing *listing) {
+    struct cgroups *pane = (struct cgroups *)listing;
+    int r = cgroup_tree_build(&pane->tree, listing->scene.moment->frame, listing->scene.filter);
 
     table_truncate(&pane->items, 0);
     if (r < 0 || !table_append(&pane->items, pane->tree.nodes.count) || find_cpus(pane) < 0)
@@ -174,21 +175,16 @@ static int survey_tree(struct cgroups *pane, const struct pane_scene *scene) {
     return r;
 }
 
-static int update(void *opaque, const struct pane_scene *scene, unsigned changes) {
-    struct cgroups *pane = opaque;
-    int r = 0;
+static void release_surveys(struct cgroups *pane) {
+    for (size_t i = 0; i < ARRAY_SIZE(pane->surveys); i++)
+        survey_release(&pane->surveys[i]);
+}
 
-    pane->listing.scene = *scene;
-    if (!(changes & ~(unsigned)CHANGED_PLACE))
-        return 0;
-    if (changes & CHANGES_THAT_REPLAN) {
-        for (size_t i = 0; i < ARRAY_SIZE(pane->surveys); i++)
-            survey_release(&pane->surveys[i]);
-        r = plan_survey(&pane->listing, &pane->surveys[0]);
-    }
-    if (r >= 0 && scene->moment->frame)
-        r = survey_tree(pane, scene);
-    return r < 0 ? r : listing_refill(&pane->listing);
+static int plan(struct listing *listing) {
+    struct cgroups *pane = (struct cgroups *)listing;
+
+    release_surveys(pane);
+    return plan_survey(listing, &pane->surveys[0]);
 }
 
 static int selection(void *pane, struct filter *filter) {
@@ -199,43 +195,35 @@ static int selection(void *pane, struct filter *filter) {
                                 : 0;
 }
 
-static void destroy(void *opaque) {
+static void release(void *opaque) {
     struct cgroups *pane = opaque;
 
     listing_release(&pane->listing);
     cgroup_tree_release(&pane->tree);
-    for (size_t i = 0; i < ARRAY_SIZE(pane->surveys); i++)
-        survey_release(&pane->surveys[i]);
+    release_surveys(pane);
     table_release(&pane->items);
     footprints_release(&pane->runs);
-    free(pane);
 }
 
-static int create(void **ret) {
-    static const struct listing_source source = { fill, value, text, describe };
-    struct cgroups *pane = calloc(1, sizeof *pane);
+static int init(void *opaque) {
+    static const struct listing_source source = {
+        plan, CHANGES_THAT_REPLAN, .regroups = false, measure, fill, value, text, describe
+    };
+    struct cgroups *pane = opaque;
 
-    if (!pane)
-        return -ENOMEM;
     pane->listing = listing_empty(&source);
     pane->listing.nothing = NOTHING_RAN;
     pane->items = ARRAY_OF(struct item);
     pane->runs = footprints_empty();
-    if (cgroup_tree_init(&pane->tree) < 0) {
-        destroy(pane);
-        return -ENOMEM;
-    }
-    *ret = pane;
-    return 0;
+    return cgroup_tree_init(&pane->tree);
 }
 
 const struct pane_type cgroups_pane = {
     .name = "Cgroups",
     .actions = { ACTION_FILTER_SELECTION, ACTION_SEARCH, ACTION_SORT, ACTION_FOLD, ACTION_REVERSE },
     LISTING_PANE,
-    .create = create,
-    .destroy = destroy,
-    .update = update,
-    .act = listing_act,
+    .size = sizeof(struct cgroups),
+    .init = init,
+    .release = release,
     .selection = selection,
 };

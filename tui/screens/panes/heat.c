@@ -341,29 +341,26 @@ static int selection(void *opaque, struct filter *filter) {
     return 1;
 }
 
-static int create(void **ret) {
-    struct heat *pane = malloc(sizeof *pane);
+static int init(void *opaque) {
+    struct heat *pane = opaque;
 
-    if (!pane)
-        return -ENOMEM;
     *pane = (struct heat){ .past = model_empty(NULL, NULL), .leaf = NO_LEAF, .bands = ARRAY_OF(struct band) };
-    *ret = pane;
     return 0;
 }
 
-static void destroy(void *opaque) {
+static void release(void *opaque) {
     struct heat *pane = opaque;
 
     model_release(&pane->past);
     table_release(&pane->bands);
-    free(pane);
 }
 
 const struct pane_type heat_pane = {
     .name = "Heat",
     .actions = { ACTION_NEXT_METRIC, ACTION_LONGER_STEPS, ACTION_SHORTER_STEPS },
-    .create = create,
-    .destroy = destroy,
+    .size = sizeof(struct heat),
+    .init = init,
+    .release = release,
     .update = update,
     .paint = paint,
     .act = act,

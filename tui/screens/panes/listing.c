@@ -161,7 +161,8 @@ static int arrange(struct listing *listing) {
     return r;
 }
 
-int listing_refill(struct listing *listing) {
+/* The selection stays on its row. */
+static int refill(struct listing *listing) {
     if (listing->sorted_by >= listing->column_count || listing->columns[listing->sorted_by].is_text)
         listing->sorted_by = listing->sorted_by > 0 ? 1 : 0;
     listing->column = MIN(listing->column, listing->column_count - 1);
@@ -171,7 +172,20 @@ int listing_refill(struct listing *listing) {
     return r < 0 ? r : arrange(listing);
 }
 
-void listing_forget_selection(struct listing *listing) {
+int listing_update(void *pane, const struct pane_scene *scene, unsigned changes) {
+    struct listing *listing = pane;
+    bool replans = changes & listing->source->replans_on;
+
+    listing->scene = *scene;
+    if (!replans && !(changes & (CHANGED_MOMENT | CHANGED_FILTER)))
+        return 0;
+    int r = replans ? listing->source->plan(listing) : 0;
+    if (r >= 0 && scene->moment->frame)
+        r = listing->source->measure(listing);
+    return r < 0 ? r : refill(listing);
+}
+
+static void forget_selection(struct listing *listing) {
     listing->chosen = 0;
     listing->first_line = 0;
 }
@@ -207,7 +221,7 @@ static int toggle_fold(struct listing *listing) {
     while (listing_row_on(listing, listing->line) != row)
         listing->line--;
     go_to_line(listing, (int64_t)listing->line);
-    return listing_refill(listing);
+    return refill(listing);
 }
 
 static int sort_by(struct listing *listing, size_t column) {
@@ -222,6 +236,12 @@ static size_t next_sortable(const struct listing *listing) {
     while (column > 0 && listing->columns[column].is_text)
         column = (column + 1) % listing->column_count;
     return column;
+}
+
+static int regroup(struct listing *listing) {
+    listing->regrouped = !listing->regrouped;
+    forget_selection(listing);
+    return listing_update(listing, &listing->scene, CHANGED_ALL);
 }
 
 int listing_act(void *pane, enum action action) {
@@ -240,7 +260,7 @@ int listing_act(void *pane, enum action action) {
         go_to_line(listing, line + (action == ACTION_PAGE_UP ? -page : page));
         return 0;
     case ACTION_FIRST:
-        listing_forget_selection(listing);
+        forget_selection(listing);
         find_chosen(listing);
         return 0;
     case ACTION_LAST:
@@ -258,6 +278,8 @@ int listing_act(void *pane, enum action action) {
         return sort_by(listing, listing->sorted_by);
     case ACTION_FOLD:
         return toggle_fold(listing);
+    case ACTION_GROUP:
+        return listing->source->regroups ? regroup(listing) : 0;
     case ACTION_OPEN:
         return !row ? 0 : row->has_children ? toggle_fold(listing) : PANE_VISIT;
     default:
@@ -295,11 +317,11 @@ int listing_search(void *pane, const char *text) {
 
     snprintf(typed, sizeof typed, "%s", text);
     snprintf(listing->search, sizeof listing->search, "%s", text_trim(typed));
-    int r = listing_refill(listing);
+    int r = refill(listing);
     const struct listing_row *row = listing_selected(listing);
     if (r < 0 || (row && row->matches))
         return r;
-    listing_forget_selection(listing);
+    forget_selection(listing);
     find_chosen(listing);
     for (size_t line = 0; *listing->search && line < listing->lines.count; line++)
         if (listing_row_on(listing, line)->matches) {

@@ -47,6 +47,12 @@ struct listing_row {
 struct listing;
 
 struct listing_source {
+    /* Sets up the columns, after a regrouping and after any of these changes (enum pane_change). */
+    int (*plan)(struct listing *listing);
+    unsigned replans_on;
+    bool regroups; /* ACTION_GROUP turns listing.regrouped */
+    /* Works out the values. The scene has a frame. */
+    int (*measure)(struct listing *listing);
     /* Adds the rows. Called again after a fold or a search. */
     int (*fill)(struct listing *listing);
     struct value (*value)(struct listing *listing, const struct listing_row *row, size_t column);
@@ -64,6 +70,7 @@ struct listing {
     const char *id_heading; /* or NULL where rows have no ids */
     struct listing_column columns[LISTING_COLUMNS_MAX];
     size_t column_count;
+    bool regrouped;
     size_t sorted_by;
     bool reversed; /* numbers rise, or names fall */
     char search[LISTING_TEXT_SIZE];
@@ -87,14 +94,10 @@ struct listing listing_empty(const struct listing_source *source);
 void listing_release(struct listing *listing);
 
 void listing_add_column(struct listing *listing, struct listing_column column);
-/* Fills the listing afresh, unless the scene has no frame. The selection stays on its row. */
-int listing_refill(struct listing *listing);
 /* The new row is the last of listing.rows. */
 int listing_add_row(struct listing *listing, struct listing_row row);
 /* Whether a fill may leave out a row with this parent, name and id, since it would not show. */
 bool listing_would_hide(struct listing *listing, uint32_t parent, const char *name, uint64_t id);
-/* Starts from the top, for rows of another kind. */
-void listing_forget_selection(struct listing *listing);
 
 static inline struct listing_row *listing_row_at(const struct listing *listing, size_t position) {
     return table_at(&listing->rows, position);
@@ -107,6 +110,7 @@ static inline struct listing_row *listing_row_on(const struct listing *listing, 
 /* NULL when there is none. */
 const struct listing_row *listing_selected(const struct listing *listing);
 
+int listing_update(void *pane, const struct pane_scene *scene, unsigned changes);
 void listing_paint(void *pane, struct canvas *canvas, struct rect area);
 int listing_act(void *pane, enum action action);
 int listing_click(void *pane, int x, int y);
@@ -115,4 +119,5 @@ void listing_explain(void *pane, struct reason *sentence);
 
 /* In the initialiser of a struct pane_type. */
 #define LISTING_PANE                                                                                         \
-    .paint = listing_paint, .click = listing_click, .search = listing_search, .explain = listing_explain
+    .update = listing_update, .paint = listing_paint, .act = listing_act, .click = listing_click,            \
+    .search = listing_search, .explain = listing_explain

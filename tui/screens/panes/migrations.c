@@ -1,4 +1,4 @@
-/* How far threads moved between CPUs: in all, and by process or cgroup. */
+/* How far threads moved between CPUs: in all, and by process or, regrouped, by cgroup. */
 #include <errno.h>
 
 #include "lib/query/members.h"
@@ -28,7 +28,6 @@ struct migrations {
     struct survey survey;
     struct table movers;
     struct footprints arrivals;
-    bool by_cgroup;
 };
 
 static const char lost_origins[] = "where it moved from was lost when a table was full";
@@ -109,7 +108,7 @@ static void describe(struct listing *listing, const struct listing_row *row, str
         reason_set(sentence, 0, "No distances: %s.", lost_origins);
 }
 
-static int plan(struct migrations *pane, const struct pane_scene *scene) {
+static int plan(struct listing *listing) {
     static const struct listing_column names[] = {
         { "PROCESS", .width = 24, .width_max = 32, .is_text = true },
         { "CGROUP", .width = 24, .width_max = 64, .is_text = true },
@@ -123,18 +122,19 @@ static int plan(struct migrations *pane, const struct pane_scene *scene) {
         { "UNKNOWN", "moves whose origin was lost when a table was full", .role = DISTANCE_UNKNOWN },
         { "TO CPUS", "The CPUs that it moved to", NULL, 0, 10, 40, .is_text = true },
     };
-    struct listing *listing = &pane->listing;
+    struct migrations *pane = (struct migrations *)listing;
+    const struct pane_scene *scene = &listing->scene;
 
     if (survey_begin(&pane->survey, scene->monitors, scene->moment->epoch,
-                     grouping_by(pane->by_cgroup ? DIMENSION_CGROUP : DIMENSION_PROCESS)) < 0 ||
+                     grouping_by(listing->regrouped ? DIMENSION_CGROUP : DIMENSION_PROCESS)) < 0 ||
         survey_add(&pane->survey, "migrations") < 0)
         return -ENOMEM;
     listing->nothing = !sees_moves(scene)
                            ? "Migrations are known only with BPF, which takes root."
                            : "No thread that the filter takes moved to another CPU at this time.";
-    listing->id_heading = pane->by_cgroup ? NULL : "PID";
+    listing->id_heading = listing->regrouped ? NULL : "PID";
     listing->column_count = 0;
-    listing_add_column(listing, names[pane->by_cgroup]);
+    listing_add_column(listing, names[listing->regrouped]);
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
         struct listing_column column = columns[i];
         column.why_dash = lost_origins;
@@ -182,28 +182,11 @@ static int count_moves(struct migrations *pane, const struct moment *moment) {
     return 0;
 }
 
-static int update(void *opaque, const struct pane_scene *scene, unsigned changes) {
-    struct migrations *pane = opaque;
+static int measure(struct listing *listing) {
+    struct migrations *pane = (struct migrations *)listing;
 
-    pane->listing.scene = *scene;
-    if (!(changes & ~(unsigned)(CHANGED_PLACE | CHANGED_METRIC)))
-        return 0;
-    int r = changes & CHANGED_EPOCH ? plan(pane, scene) : 0;
-    if (r >= 0 && scene->moment->frame)
-        r = survey_run(&pane->survey, scene->moment->frame, scene->filter);
-    if (r >= 0 && scene->moment->frame)
-        r = count_moves(pane, scene->moment);
-    return r < 0 ? r : listing_refill(&pane->listing);
-}
-
-static int act(void *opaque, enum action action) {
-    struct migrations *pane = opaque;
-
-    if (action != ACTION_GROUP)
-        return listing_act(pane, action);
-    pane->by_cgroup = !pane->by_cgroup;
-    listing_forget_selection(&pane->listing);
-    return update(pane, &pane->listing.scene, CHANGED_ALL);
+    int r = survey_run(&pane->survey, listing->scene.moment->frame, listing->scene.filter);
+    return r < 0 ? r : count_moves(pane, listing->scene.moment);
 }
 
 static int selection(void *opaque, struct filter *filter) {
@@ -213,36 +196,32 @@ static int selection(void *opaque, struct filter *filter) {
     return row && row->depth > 0 ? key_select(query_key(pane->survey.query, row->item, 0), filter) : 0;
 }
 
-static int create(void **ret) {
-    static const struct listing_source source = { fill, value, text, describe };
-    struct migrations *pane = calloc(1, sizeof *pane);
+static int init(void *opaque) {
+    static const struct listing_source source = { plan,  CHANGED_EPOCH, .regroups = true, measure, fill,
+                                                  value, text,          describe };
+    struct migrations *pane = opaque;
 
-    if (!pane)
-        return -ENOMEM;
     pane->listing = listing_empty(&source);
     pane->movers = ARRAY_OF(struct mover);
     pane->arrivals = footprints_empty();
-    *ret = pane;
     return 0;
 }
 
-static void destroy(void *opaque) {
+static void release(void *opaque) {
     struct migrations *pane = opaque;
 
     listing_release(&pane->listing);
     survey_release(&pane->survey);
     table_release(&pane->movers);
     footprints_release(&pane->arrivals);
-    free(pane);
 }
 
 const struct pane_type migrations_pane = {
     .name = "Migrations",
     .actions = { ACTION_FILTER_SELECTION, ACTION_GROUP, ACTION_SEARCH, ACTION_SORT, ACTION_REVERSE },
     LISTING_PANE,
-    .create = create,
-    .destroy = destroy,
-    .update = update,
-    .act = act,
+    .size = sizeof(struct migrations),
+    .init = init,
+    .release = release,
     .selection = selection,
 };

@@ -1,4 +1,4 @@
-/* Processes that unfold into their threads, or all threads in one list. */
+/* Processes that unfold into their threads or, regrouped, all threads in one list. */
 #include <errno.h>
 #include <inttypes.h>
 
@@ -20,7 +20,6 @@ struct processes {
     struct survey processes, threads;
     struct footprints work;
     struct table families; /* of struct family, by process */
-    bool flat;
 };
 
 struct family {
@@ -62,7 +61,7 @@ static int fill(struct listing *listing) {
     struct processes *pane = (struct processes *)listing;
     int r = 0;
 
-    for (size_t process = 0; r >= 0 && !pane->flat && process < process_count(pane); process++) {
+    for (size_t process = 0; r >= 0 && !listing->regrouped && process < process_count(pane); process++) {
         struct family *family = table_at(&pane->families, process);
         struct listing_row row = row_of(pane, process, LISTING_NO_ROW);
         row.has_children = family->thread_count > 1;
@@ -75,8 +74,8 @@ static int fill(struct listing *listing) {
         if (!family)
             continue;
         struct listing_row row =
-            row_of(pane, process_count(pane) + thread, pane->flat ? LISTING_NO_ROW : family->row);
-        if (pane->flat)
+            row_of(pane, process_count(pane) + thread, listing->regrouped ? LISTING_NO_ROW : family->row);
+        if (listing->regrouped)
             row.alias = key_name(query_key(pane->processes.query, process, 0));
         else if (listing_would_hide(listing, family->row, row.name, row.id) ||
                  (family->thread_count == 1 && listing_row_at(listing, family->row)->matches))
@@ -183,7 +182,7 @@ static int plan_survey(struct listing *listing, struct survey *survey, enum dime
                                                   24,       60,           .is_text = true };
     struct listing_column name = { .heading = "PROCESS", .width = 26, .width_max = 30, .is_text = true };
 
-    if (((struct processes *)listing)->flat)
+    if (listing->regrouped)
         snprintf(name.heading, sizeof name.heading, "THREAD");
     listing->column_count = 0;
     listing_add_column(listing, name);
@@ -223,37 +222,22 @@ static int link_rows(struct processes *pane, const struct frame *frame) {
     return 0;
 }
 
-static int update(void *opaque, const struct pane_scene *scene, unsigned changes) {
-    struct processes *pane = opaque;
-    const struct frame *frame = scene->moment->frame;
-    int r = 0;
+static int plan(struct listing *listing) {
+    struct processes *pane = (struct processes *)listing;
 
-    pane->listing.scene = *scene;
-    pane->listing.id_heading = pane->flat ? "TID" : "PID";
-    if (!(changes & ~(unsigned)CHANGED_PLACE))
-        return 0;
-    if (changes & CHANGES_THAT_REPLAN) {
-        r = plan_survey(&pane->listing, &pane->processes, DIMENSION_PROCESS);
-        if (r >= 0)
-            r = plan_survey(&pane->listing, &pane->threads, DIMENSION_THREAD);
-    }
-    if (r >= 0 && frame)
-        r = survey_run(&pane->processes, frame, scene->filter);
-    if (r >= 0 && frame)
-        r = survey_run(&pane->threads, frame, scene->filter);
-    if (r >= 0 && frame)
-        r = link_rows(pane, frame);
-    return r < 0 ? r : listing_refill(&pane->listing);
+    listing->id_heading = listing->regrouped ? "TID" : "PID";
+    int r = plan_survey(listing, &pane->processes, DIMENSION_PROCESS);
+    return r < 0 ? r : plan_survey(listing, &pane->threads, DIMENSION_THREAD);
 }
 
-static int act(void *opaque, enum action action) {
-    struct processes *pane = opaque;
+static int measure(struct listing *listing) {
+    struct processes *pane = (struct processes *)listing;
+    const struct frame *frame = listing->scene.moment->frame;
 
-    if (action != ACTION_GROUP)
-        return listing_act(pane, action);
-    pane->flat = !pane->flat;
-    listing_forget_selection(&pane->listing);
-    return update(pane, &pane->listing.scene, CHANGED_ALL);
+    int r = survey_run(&pane->processes, frame, listing->scene.filter);
+    if (r >= 0)
+        r = survey_run(&pane->threads, frame, listing->scene.filter);
+    return r < 0 ? r : link_rows(pane, frame);
 }
 
 static int selection(void *pane, struct filter *filter) {
@@ -261,21 +245,20 @@ static int selection(void *pane, struct filter *filter) {
     return row ? key_select((struct key){ .type = KEY_NUMBER, .number = row->id }, filter) : 0;
 }
 
-static int create(void **ret) {
-    static const struct listing_source source = { fill, value, text, describe };
-    struct processes *pane = calloc(1, sizeof *pane);
+static int init(void *opaque) {
+    static const struct listing_source source = {
+        plan, CHANGES_THAT_REPLAN, .regroups = true, measure, fill, value, text, describe
+    };
+    struct processes *pane = opaque;
 
-    if (!pane)
-        return -ENOMEM;
     pane->listing = listing_empty(&source);
     pane->listing.nothing = NOTHING_RAN;
     pane->work = footprints_empty();
     pane->families = ARRAY_OF(struct family);
-    *ret = pane;
     return 0;
 }
 
-static void destroy(void *opaque) {
+static void release(void *opaque) {
     struct processes *pane = opaque;
 
     listing_release(&pane->listing);
@@ -283,7 +266,6 @@ static void destroy(void *opaque) {
     survey_release(&pane->threads);
     footprints_release(&pane->work);
     table_release(&pane->families);
-    free(pane);
 }
 
 const struct pane_type processes_pane = {
@@ -291,9 +273,8 @@ const struct pane_type processes_pane = {
     .actions = { ACTION_FILTER_SELECTION, ACTION_SEARCH, ACTION_SORT, ACTION_FOLD, ACTION_GROUP,
                  ACTION_REVERSE },
     LISTING_PANE,
-    .create = create,
-    .destroy = destroy,
-    .update = update,
-    .act = act,
+    .size = sizeof(struct processes),
+    .init = init,
+    .release = release,
     .selection = selection,
 };
