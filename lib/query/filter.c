@@ -139,7 +139,8 @@ static bool among(const struct table *numbers, uint64_t number) {
 bool filter_takes_thread(const struct filter *filter, const struct thread_row *thread) {
     if (thread->kind != THREAD_TASK && thread->kind != THREAD_OTHER)
         return !filter_selects_tasks(filter);
-    return (among(&filter->pids, thread->pid) || among(&filter->pids, thread->tid)) &&
+    return (among(&filter->pids, thread->tid) ||
+            (!filter->pids_are_tids && among(&filter->pids, thread->pid))) &&
            among(&filter->uids, thread->uid) &&
            (filter->job == 0 || filter->job == thread->job || filter->job == thread->outer_job);
 }

@@ -9,6 +9,7 @@ struct filter {
     struct names units;
     const char *skipped_cgroup; /* borrowed, or NULL: one name that `cgroups` does not take after all */
     struct table pids;          /* of uint64_t */
+    bool pids_are_tids;         /* so a main thread does not stand for its process */
     struct table uids;
     bool has_cpus;
     struct cpulist cpus;

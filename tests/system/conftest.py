@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("chain", "exported", "harness", "kernel", "scrape
 
 from harness import Rig  # noqa: E402
 from kernel import Cgroup, cgroup_mount  # noqa: E402
+from tmux import Terminal  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +43,13 @@ def rig(bin_dir):
         rig = Rig(bin_dir, Path(directory))
         yield rig
         rig.close()
+
+
+@pytest.fixture
+def terminal(rig):
+    terminal = Terminal(rig)
+    yield terminal
+    terminal.close()
 
 
 @pytest.fixture

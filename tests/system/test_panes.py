@@ -6,14 +6,13 @@ import re
 import pytest
 
 from kernel import wait_until
-from test_dashboard import terminal  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("root")
 
 SHARE = r"([\d.]+)%~?"
 
 
-def wait_for_shares(terminal, pattern, holds):  # noqa: F811
+def wait_for_shares(terminal, pattern, holds):
     """Waits for a line whose percentages satisfy `holds`."""
     def seen():
         match = re.search(pattern, terminal.text(), re.MULTILINE)
@@ -33,18 +32,18 @@ def starved(rig, cgroup, cpu):
     return victim, hog
 
 
-def test_one_key_shows_who_delays_a_starved_cgroup(terminal, starved, cgroup, cpu):  # noqa: F811
+def test_one_key_shows_who_delays_a_starved_cgroup(terminal, starved, cgroup, cpu):
     victim, hog = starved
     terminal.start("--cgroup", cgroup.path)
     terminal.press("4")
     top_row = rf"THAT WAITED.*\n. {cgroup.path}/web +{SHARE} +{cgroup.path}/batch +{SHARE} +{cpu} "
     wait_for_shares(terminal, top_row, lambda wait, blame: 70 < wait < 82 and blame > 85)
-    terminal.wait_for(rf"Lit: {cpu}\b")
+    terminal.wait_for(rf"Lit: CPU {cpu}\b")
     terminal.press("b")
     terminal.wait_for(rf"^ *{victim.pid} . victim .* hog \({hog.pid}\) ")
 
 
-def test_a_cgroup_holds_its_children_and_a_row_becomes_the_filter(terminal, starved, cgroup):  # noqa: F811
+def test_a_cgroup_holds_its_children_and_a_row_becomes_the_filter(terminal, starved, cgroup):
     terminal.start("--cgroup", cgroup.path)
     terminal.press("z", "3")
     wait_for_shares(terminal, rf"{cgroup.path[1:]} +{SHARE} .*\n +batch +{SHARE} .*\n +web +{SHARE} ",
@@ -54,7 +53,7 @@ def test_a_cgroup_holds_its_children_and_a_row_becomes_the_filter(terminal, star
 
 
 @pytest.mark.parametrize("collector", ["bpf", "proc"])
-def test_affinity_and_place_follow_the_thread(rig, terminal, cpu, other_cpu, collector):  # noqa: F811
+def test_affinity_and_place_follow_the_thread(rig, terminal, cpu, other_cpu, collector):
     spinner = rig.spinner(name="spinner", cpu=cpu)
     daemon = rig.daemon("--collector", collector, "--interval", "200ms")
     terminal.start("--socket", daemon.socket, "--pid", spinner.pid)
@@ -68,7 +67,7 @@ def test_affinity_and_place_follow_the_thread(rig, terminal, cpu, other_cpu, col
     terminal.wait_for(rf"^CPU {other_cpu} .*▁[▂-█]+ +[\d.]+%")
 
 
-def test_forced_moves_are_counted_once_at_one_distance(rig, terminal, cpu, other_cpu):  # noqa: F811
+def test_forced_moves_are_counted_once_at_one_distance(rig, terminal, cpu, other_cpu):
     mover = rig.python(f"""
 import itertools, os, time
 start = time.monotonic()

@@ -10,7 +10,6 @@ import pytest
 
 from harness import total
 from kernel import wait_until
-from test_dashboard import Terminal
 
 pytestmark = pytest.mark.any_load
 
@@ -19,13 +18,11 @@ FLAGS = "alternate_on cursor_flag keypad_cursor_flag mouse_any_flag mouse_sgr_fl
 
 
 @pytest.fixture
-def terminal(rig):
+def terminal(rig, terminal):
     """With dash, as bash would mend the modes that a stopped or killed program leaves behind."""
-    terminal = Terminal(rig)
     terminal.enter(f"cd {rig.directory}; export TZ=UTC PS1='dash> '; exec -a bash dash -i")
     terminal.wait_for("^dash>")
-    yield terminal
-    terminal.close()
+    return terminal
 
 
 @pytest.fixture

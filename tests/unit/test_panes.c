@@ -1,14 +1,17 @@
 /* The views below the map: made-up frames with known answers, and random keys at random sizes. */
 #include <locale.h>
+#include <math.h>
 #include <regex.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "lib/base/time.h"
 #include "lib/frame/histogram.h"
+#include "lib/query/members.h"
 #include "tests/simulate/simulator.h"
 #include "tests/unit/sample.h"
 #include "tui/screens/panes/bands.h"
+#include "tui/screens/panes/causes.h"
 #include "tui/screens/screen.h"
 
 /* CPUs 0 and 1 share a core, 0-3 a cache and 0-7 a node. */
@@ -226,6 +229,16 @@ static void processes_sum_their_threads_and_unfold(void **state) {
     assert_pane("^TID THREAD .*\n10 hog .*\n21 worker .*\n20 api .*\n30 backup");
 }
 
+static void a_main_thread_stands_for_itself(void **state) {
+    (void)state;
+    keys(PROCESSES "bjj");
+    assert_lit("1");
+    keys("f");
+    assert_pane("^TID THREAD .*\n20 api .*\n$");
+    keys("p20\n");
+    assert_pane("^21 worker ");
+}
+
 static void the_selection_stays_on_its_row_through_sorts_and_gaps(void **state) {
     (void)state;
     keys(PROCESSES "js");
@@ -287,6 +300,61 @@ static void one_key_names_who_delays_the_starved(void **state) {
     assert_lit("1");
     keys("b");
     assert_pane("^20 \\+ api 80.0% hog \\(10\\) 75.0% 1 61.5% 60.0ms$");
+}
+
+static void a_culprit_outside_the_filter_is_lit(void **state) {
+    (void)state;
+    keys("c/web\n" CONTENTION "\nj");
+    assert_pane("behind /batch/job");
+    assert_lit("1");
+}
+
+/* The truth is the query by victim and culprit, which `topotop stat` makes. */
+static void check_causes(const struct pane_scene *scene, bool by_process) {
+    struct grouping both = { 2,
+                             { { .kind = by_process ? DIMENSION_PROCESS : DIMENSION_CGROUP },
+                               { .kind =
+                                     by_process ? DIMENSION_CULPRIT_PROCESS : DIMENSION_CULPRIT_CGROUP } } };
+    CLEANUP(causes_release) struct causes causes = causes_empty();
+    CLEANUP(survey_release) struct survey pairs = { 0 };
+    size_t pair = 0;
+
+    assert_int_equal(causes_plan(&causes, scene, by_process), 0);
+    assert_int_equal(causes_find(&causes, scene), 0);
+    assert_int_equal(survey_begin(&pairs, scene->monitors, scene->moment->epoch, both), 0);
+    assert_int_equal(survey_add(&pairs, "wait_s"), 0);
+    assert_int_equal(survey_run(&pairs, scene->moment->frame, scene->filter), 0);
+    assert_true(query_group_count(pairs.query) > causes.victims.count);
+
+    AUTO_FREE double *waits = calloc(query_group_count(pairs.query), sizeof *waits);
+    TABLE_FOREACH(const struct cause, cause, &causes.all) {
+        const struct blame_row *row =
+            footprints_first(&causes.by_cause, table_position(&causes.all, cause))->row;
+        assert_true(query_find_blame(pairs.query, row, &pair));
+        waits[pair] += cause_wait(&causes, cause).number;
+        assert_true(cause->wait_ns <= cause_at(&causes, victim_at(&causes, cause->victim)->worst)->wait_ns);
+    }
+    for (pair = 0; pair < query_group_count(pairs.query); pair++)
+        assert_true(fabs(waits[pair] - survey_value(&pairs, 0, pair).number) < 1e-9);
+}
+
+static void causes_add_up_to_what_a_query_finds(void **state) {
+    CLEANUP(simulator_freep) struct simulator *simulator = NULL;
+    CLEANUP(frame_freep) struct frame *frame = NULL;
+
+    (void)state;
+    assert_int_equal(simulator_new(&(struct simulation){ .topology = MACHINE, .threads = 300 }, &simulator),
+                     0);
+    assert_int_equal(frame_new(&frame), 0);
+    assert_int_equal(simulator_next(simulator, 0, frame), 0);
+    open_stage(simulator_epoch(simulator), false);
+    assert_int_equal(timeline_add_frame(stage.timeline, frame), 0);
+    catch_up();
+    check_causes(&stage.screen->scene, false);
+    check_causes(&stage.screen->scene, true);
+    keys("c/system.slice\n");
+    check_causes(&stage.screen->scene, true);
+    close_stage(state);
 }
 
 static void a_filter_that_takes_nothing_says_so(void **state) {
@@ -405,6 +473,9 @@ int main(void) {
         BUSY_TEST(processes_sum_their_threads_and_unfold),
         BUSY_TEST(the_selection_stays_on_its_row_through_sorts_and_gaps),
         BUSY_TEST(a_search_finds_folded_threads_and_numbers),
+        BUSY_TEST(a_main_thread_stands_for_itself),
+        BUSY_TEST(a_culprit_outside_the_filter_is_lit),
+        cmocka_unit_test(causes_add_up_to_what_a_query_finds),
         BUSY_TEST(a_dash_explains_itself),
         BUSY_TEST(a_cgroup_includes_all_below_it),
         BUSY_TEST(one_key_names_who_delays_the_starved),

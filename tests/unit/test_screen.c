@@ -236,7 +236,9 @@ static void inexact_values_and_bad_health_are_marked(void **state) {
     add_frame(f);
     assert_shows(paint(f), "CPU 1", "100%~");
     assert_shows(paint(f), "solver", "100%~");
-    assert_shows(paint(f), "12 merged rows");
+    assert_shows(paint_at(f, 132, 43), "12 merged rows");
+    type(f, "mipc\n");
+    assert_shows(paint_at(f, 70, 24), "Machine has no ipc: instructions is not being collected", "! see ?");
     type(f, "?");
     assert_shows(paint(f), "12 merged rows: a table was full");
 }
@@ -294,6 +296,7 @@ static void help_lists_every_key(void **state) {
         assert_int_equal(action_of(bindings[i].keys[0]), bindings[i].action);
         assert_shows(paint_at(f, 80, 25), bindings[i].key_name, bindings[i].help);
     }
+    assert_int_equal(binding_of(ACTION_VIEW)->keys[1], '0' + pane_type_count);
     press(f, INPUT_PAGE_DOWN);
     assert_shows(paint_at(f, 80, 24), "Mouse", "Click");
 }
@@ -396,8 +399,11 @@ static void a_row_lights_its_cpus_and_becomes_the_filter(void **state) {
     assert_string_equal(marked(f), "CPU 1");
     type(f, "j");
     assert_string_equal(marked(f), "CPU 2CPU 3");
-    assert_shows(paint(f), "Lit:", "2-3", "pid 200");
-    type(f, "f");
+    assert_shows(paint(f), "Lit: CPUs 2-3, used by pid 200");
+    type(f, "5j");
+    assert_shows(paint(f), "Lit: CPU");
+    assert_lacks(f->text, "used by");
+    type(f, "2f");
     assert_shows(paint(f), "Filter: pid 200");
     assert_shows(f->text, "CPU 1 ", " 0.0%");
 }

@@ -67,6 +67,10 @@ void bars_paint_status(struct pen pen, const struct screen *screen) {
             explain(screen, &sentence);
     }
     header_notes(screen, &notes);
+    /* The help has the warning in full, but not the sentence. */
+    if (*warning.text &&
+        canvas_text_width(pen.canvas, sentence.text) + (int)strlen(warning.text) > pen_room(&pen))
+        reason_set(&warning, 0, " ! see ?");
     struct pen left = pen_take(&pen, pen_room(&pen) - (int)strlen(warning.text));
     if (*sentence.text)
         pen_text(&left, *screen->message.text ? STYLE_STRONG : STYLE_PLAIN, sentence.text);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "lib/base/text.h"
@@ -175,4 +176,20 @@ void pen_tail(struct pen *pen, enum style style, const char *text) {
             width -= wcwidth(safe.characters[first]);
     }
     put_text(pen, style, &safe, first, 0);
+}
+
+/* The end of a path tells more than its start, and a cut at a slash leaves whole names. */
+void pen_name(struct pen *pen, enum style style, const char *name) {
+    const char *end = NULL;
+
+    if (*name != '/' || canvas_text_width(pen->canvas, name) <= pen_room(pen)) {
+        pen_text(pen, style, name);
+        return;
+    }
+    for (const char *slash = name + strlen(name); (slash = memrchr(name, '/', (size_t)(slash - name))) &&
+                                                  canvas_text_width(pen->canvas, slash) < pen_room(pen);)
+        end = slash;
+    if (end)
+        pen_symbol(pen, style, L'…', '<');
+    pen_tail(pen, style, end ? end : name);
 }

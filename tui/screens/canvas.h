@@ -91,3 +91,5 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...) PRIN
 void pen_right(struct pen *pen, enum style style, const char *text);
 /* Shortens at the start, for paths. */
 void pen_tail(struct pen *pen, enum style style, const char *text);
+/* Shortens a path at the start, and any other name at the end. */
+void pen_name(struct pen *pen, enum style style, const char *name);

@@ -9,6 +9,7 @@
 #include "lib/query/cgroup_label.h"
 #include "tui/screens/cpu_text.h"
 #include "tui/screens/panes/panes.h"
+#include "tui/screens/panes/survey.h"
 #include "tui/screens/sparklines.h"
 #include "tui/screens/waits.h"
 
@@ -139,14 +140,14 @@ static void paint_title(struct pen pen, const struct detail *detail) {
     const struct pane_scene *scene = detail->scene;
     const struct place *place = scene->place;
     char text[PLACE_TITLE_SIZE];
+    char list[CPU_TEXT_SIZE];
     struct cpulist cpus;
 
     place_address(scene->places, place, pen_room(&pen) * 2 / 3, text);
     pen_text(&pen, STYLE_ACCENT, text);
     place_cpus(scene->places, place, &cpus);
-    cpu_text(&cpus, CPUS_WIDTH, text);
     if (place->cpu < 0)
-        pen_format(&pen, STYLE_PLAIN, "  %s%s", text_ends_with(text, "CPUs") ? "" : "CPUs ", text);
+        pen_format(&pen, STYLE_PLAIN, "  %s", cpu_phrase(&cpus, CPUS_WIDTH, list));
     if (detail->runners.count > 0 && !scene->moment->epoch->restricted)
         pen_format(&pen, STYLE_PLAIN, "  %zu active thread%s", detail->runners.count,
                    detail->runners.count == 1 ? "" : "s");
@@ -190,15 +191,12 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
         if (pid_width && process.type == KEY_NUMBER)
             pen_format(&field, STYLE_FAINT, "%*" PRIu64, PID_WIDTH - 1, process.number);
         field = pen_take(&pen, name_width);
-        pen_text(&field, STYLE_PLAIN,
-                 thread.name               ? thread.name
-                 : thread.type == KEY_TEXT ? thread.text
-                                           : "(none)");
+        pen_text(&field, STYLE_PLAIN, key_name(thread));
         put_number(&pen, STYLE_STRONG, &shares, runner->run);
         put_number(&pen, runner->wait.number >= notable_wait ? STYLE_WARNING : STYLE_PLAIN, &shares,
                    runner->wait);
         if (has_cgroup && cgroup.type == KEY_TEXT)
-            pen_tail(&pen, STYLE_FAINT, cgroup_short_path(cgroup.text, label, sizeof(label)));
+            pen_name(&pen, STYLE_FAINT, cgroup_short_path(cgroup.text, label, sizeof(label)));
     }
     pen = pen_at(canvas, area, 0);
     if (detail->runners.count == 0)
@@ -338,7 +336,8 @@ static void explain(void *pane, struct reason *sentence) {
     while (view < pane_type_count && pane_types[view] != &contention_pane)
         view++;
     reason_set(sentence, 0, "%s waited %.0f%% of the time. Press %zu to see behind whom.",
-               query_key(detail->threads, worst->group, BY_THREAD).name, 100 * worst->wait.number, view + 1);
+               key_name(query_key(detail->threads, worst->group, BY_THREAD)), 100 * worst->wait.number,
+               view + 1);
 }
 
 const struct pane_type detail_pane = {

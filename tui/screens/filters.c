@@ -26,6 +26,7 @@ int filter_copy(struct filter *to, const struct filter *from) {
         r = filter_add_pid(to, *(const uint64_t *)table_at(&from->pids, i));
     for (size_t i = 0; i < from->uids.count && r >= 0; i++)
         r = filter_add_uid(to, *(const uint64_t *)table_at(&from->uids, i));
+    to->pids_are_tids = from->pids_are_tids;
     to->has_cpus = from->has_cpus;
     to->cpus = from->cpus;
     to->job = from->job;
@@ -55,7 +56,8 @@ void filter_describe(const struct filter *filter, struct reason *ret) {
     add_names(ret, "cgroup", &filter->cgroups);
     add_names(ret, "unit", &filter->units);
     TABLE_FOREACH(const uint64_t, pid, &filter->pids) {
-        add_words(ret, "%s %" PRIu64, pid == table_first(&filter->pids) ? "pid" : "or", *pid);
+        const char *kind = filter->pids_are_tids ? "thread" : "pid";
+        add_words(ret, "%s %" PRIu64, pid == table_first(&filter->pids) ? kind : "or", *pid);
     }
     TABLE_FOREACH(const uint64_t, uid, &filter->uids) {
         add_words(ret, "%s %s", uid == table_first(&filter->uids) ? "user" : "or", user_name(*uid));
@@ -72,19 +74,27 @@ static bool takes(const struct filter *filter, const struct frame *frame, const 
            filter_takes_cgroup(filter, frame_name(frame, row->cgroup));
 }
 
-void filter_footprint(const struct filter *filter, const struct filter *within, const struct frame *frame,
-                      struct cpulist *ret) {
-    *ret = (struct cpulist){ 0 };
-    if (!filter_selects_tasks(filter)) {
-        *ret = filter->cpus;
-        return;
-    }
-    if (!frame)
-        return;
+static void add_footprint(const struct filter *filter, const struct filter *within, const struct frame *frame,
+                          struct cpulist *ret) {
     TABLE_FOREACH(const struct work_row, row, &frame->work) {
         if (row->cpu < CPUS_MAX && !cpulist_has(ret, row->cpu) && (row->run_ns || row->wait_ns) &&
             frame_thread(frame, row->thread)->kind != THREAD_IDLE && takes(filter, frame, row) &&
             takes(within, frame, row))
             cpulist_add(ret, (unsigned)row->cpu);
     }
+}
+
+void filter_footprint(const struct filter *filter, const struct filter *within, const struct frame *frame,
+                      struct cpulist *ret) {
+    *ret = filter_selects_tasks(filter) ? (struct cpulist){ 0 } : filter->cpus;
+    if (!filter_selects_tasks(filter) || !frame)
+        return;
+    add_footprint(filter, within, frame, ret);
+    if (cpulist_count(ret) > 0)
+        return;
+    /* A culprit is named though the filter does not take it. */
+    struct filter any_task = filter_empty();
+    any_task.has_cpus = within->has_cpus;
+    any_task.cpus = within->cpus;
+    add_footprint(filter, &any_task, frame, ret);
 }

@@ -13,9 +13,10 @@ enum {
 static void put_footprint(struct pen *pen, const struct screen *screen) {
     char text[CPU_TEXT_SIZE];
 
-    cpu_text(&screen->footprint, CPUS_WIDTH, text);
     pen_text(pen, STYLE_SELECTED, "Lit:");
-    pen_format(pen, STYLE_STRONG, " %s", *text ? text : "no CPU");
+    pen_format(pen, STYLE_STRONG, " %s", cpu_phrase(&screen->footprint, CPUS_WIDTH, text));
+    if (!screen->selects_tasks)
+        return;
     pen_text(pen, STYLE_PLAIN, ", used by ");
     pen_tail(pen, STYLE_PLAIN, screen->footprint_of.text);
 }

@@ -11,7 +11,7 @@ enum {
     BAR_WIDTH_MAX = 20,
     WITH_BAR = 33,
     WITH_SIZE = 24,
-    WITH_SHARE = 9,
+    WITH_SHARE = 8,
     WITH_NUMBER = 5,
 };
 
@@ -58,6 +58,9 @@ void memory_paint(struct pen pen, const struct model *model) {
     pen_text(&pen, STYLE_FAINT,
              count > 1 && pen_room(&pen) < (int)(count + 1) * WITH_SIZE ? "Node memory" : "Memory");
     int width = pen_room(&pen) / (int)MAX(count, 1);
+    /* A node's number of three digits leaves no room for its share. */
+    for (unsigned i = 0; width == WITH_SHARE && i < count; i++)
+        width -= topology_object(topology, HWLOC_OBJ_NUMANODE, i)->os_index > 99;
     pen_skip(&pen, width < WITH_NUMBER);
     unsigned shown = (int)count <= pen_room(&pen) ? count : (unsigned)MAX(0, pen_room(&pen) - 1);
     for (unsigned i = 0; i < shown; i++)

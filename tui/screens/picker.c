@@ -105,7 +105,8 @@ static void paint_row(struct pen pen, const struct probe *probe, struct value va
     pen_right(&number, value_present(value) ? STYLE_STRONG : STYLE_FAINT,
               scale_format(&probe->scale, value, text));
     struct pen unit = pen_take(&pen, UNIT_WIDTH);
-    pen_text(&unit, STYLE_FAINT, probe_unit(probe, unit_text));
+    if (value_present(value))
+        pen_text(&unit, STYLE_FAINT, probe_unit(probe, unit_text));
     pen_format(&pen, metric->missing ? STYLE_FAINT : STYLE_PLAIN, " %s", metric->help);
 }
 

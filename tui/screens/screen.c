@@ -54,6 +54,7 @@ static int find_footprint(struct screen *screen) {
     screen->footprint_of.text[0] = '\0';
     if (r > 0) {
         filter_describe(&selection, &screen->footprint_of);
+        screen->selects_tasks = filter_selects_tasks(&selection);
         filter_footprint(&selection, &screen->filter, screen->model.frame, &screen->footprint);
     }
     return r < 0 ? r : 0;

@@ -50,6 +50,7 @@ struct screen {
     struct pane_scene scene;
     struct reason footprint_of; /* the pane's selection in words, or "" */
     struct cpulist footprint;
+    bool selects_tasks; /* and not just CPUs */
 
     struct prompt prompt;
     struct picker picker;

@@ -83,6 +83,7 @@ static int filter_by_prompt(struct screen *screen) {
         return 0;
     } else {
         table_truncate(&filter->pids, 0);
+        filter->pids_are_tids = false;
         r = *text ? filter_add_pid(filter, pid) : 0;
     }
     prompt->action = ACTION_NONE;

@@ -51,7 +51,9 @@ char *band_title(const struct places *places, const struct band *band, int width
     band_cpus(places, band, &cpus);
     cpulist_format(&cpus, list, sizeof list);
     int length = snprintf(out, PLACE_TITLE_SIZE, "CPU%s %.100s", band->leaf_count > 1 ? "s" : "", list);
-    if (band->leaf_count == 1 || (band->place_count > 1 && length <= width))
+    /* "Group 2" means nothing to anyone but hwloc. */
+    bool is_nameless = band->first->object_count == 1 && band->first->objects[0]->type == HWLOC_OBJ_GROUP;
+    if (band->leaf_count == 1 || ((band->place_count > 1 || is_nameless) && length <= width))
         return out;
     place_title(places, band->first, 0, out);
     size_t end = strlen(out);

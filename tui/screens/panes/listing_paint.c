@@ -1,6 +1,5 @@
 /* Paints a listing: the columns that fit, and the lines around the cursor. */
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "lib/query/cgroup_label.h"
@@ -121,22 +120,6 @@ static void paint_heading(struct pen pen, const struct listing *listing) {
     pen_fill(&pen, STYLE_HEADING, L' ', ' ');
 }
 
-/* The end of a path tells more than its start, and a cut at a slash leaves whole names. */
-static void put_name(struct pen *pen, enum style style, const char *name) {
-    const char *end = NULL;
-
-    if (*name != '/' || canvas_text_width(pen->canvas, name) <= pen_room(pen)) {
-        pen_text(pen, style, name);
-        return;
-    }
-    for (const char *slash = name + strlen(name); (slash = memrchr(name, '/', (size_t)(slash - name))) &&
-                                                  canvas_text_width(pen->canvas, slash) < pen_room(pen);)
-        end = slash;
-    if (end)
-        pen_symbol(pen, style, L'…', '<');
-    pen_tail(pen, style, end ? end : name);
-}
-
 /* A row without an id is a cgroup: its path, or in a tree the leaf of the path in its alias. */
 static const char *shown_name(const struct listing_row *row, char out[CGROUP_LABEL_SIZE]) {
     if (!*row->name)
@@ -166,7 +149,7 @@ static void paint_name(struct pen pen, const struct listing *listing, const stru
     else
         pad(&pen, style, 1);
     pad(&pen, style, 1);
-    put_name(&pen, row->matches && *row->name ? style : faint, shown_name(row, label));
+    pen_name(&pen, row->matches && *row->name ? style : faint, shown_name(row, label));
     pen_fill(&pen, style, L' ', ' ');
 }
 
@@ -187,7 +170,7 @@ static void paint_cell(struct pen pen, struct listing *listing, const struct lis
     if (column->is_text) {
         pad(&pen, style, 1);
         const char *text = listing->source->text(listing, row, index, pen_room(&pen), buffer);
-        put_name(&pen, text || selected ? style : STYLE_FAINT, text ? text : "-");
+        pen_name(&pen, text || selected ? style : STYLE_FAINT, text ? text : "-");
         pen_fill(&pen, style, L' ', ' ');
     } else {
         struct value value = listing->source->value(listing, row, index);

@@ -242,6 +242,8 @@ static int measure(struct listing *listing) {
 
 static int selection(void *pane, struct filter *filter) {
     const struct listing_row *row = listing_selected(pane);
+
+    filter->pids_are_tids = row && row->item >= process_count(pane);
     return row ? key_select((struct key){ .type = KEY_NUMBER, .number = row->id }, filter) : 0;
 }
 
