@@ -406,6 +406,11 @@ static void a_row_lights_its_cpus_and_becomes_the_filter(void **state) {
     type(f, "2f");
     assert_shows(paint(f), "Filter: pid 200");
     assert_shows(f->text, "CPU 1 ", " 0.0%");
+    type(f, "z");
+    assert_lacks(paint(f), "Scale");
+    type(f, "\n");
+    assert_shows(paint(f), "Scale");
+    assert_string_equal(marked(f), "Core 1");
 }
 
 static void the_picker_searches_names_and_meanings(void **state) {

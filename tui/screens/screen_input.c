@@ -100,7 +100,10 @@ static int grant(struct screen *screen, int requests) {
         cursor_select(&screen->cursor, places, places_around(places, &screen->footprint));
     if (r >= 0 && requests & PANE_FILTER)
         r = filter_by_selection(screen);
-    return r >= 0 && requests & PANE_VISIT ? show_view(screen, 0) : r;
+    if (r < 0 || !(requests & PANE_VISIT))
+        return r;
+    screen->split = SPLIT_BOTH;
+    return show_view(screen, 0);
 }
 
 static int search(struct screen *screen, const char *text) {
