@@ -38,7 +38,7 @@ int main(int argc, char **argv) {
     raise_descriptor_limit();
     bool inspecting = argc > 1 && strcmp(argv[1], "--inspect") == 0;
     int r = inspecting ? inspect_run(argv + 2, &why) : setup_read(&setup, argc, argv, &why);
-    if (r > 0)
+    if (r > 0 && setup.settings)
         r = run(&setup, &why);
     if (r >= 0)
         return EXIT_SUCCESS;

@@ -177,7 +177,7 @@ int collector_new_successor(const struct collector *running, const struct settin
     if (settings_count_alike(running->settings, settings))
         return new_without_backend(running, settings, ret, why);
     int r = collector_new(settings, &next, why);
-    if (r < 0)
+    if (!next)
         return r;
     if (running->epoch->collector == COLLECTOR_BPF && next->epoch->collector != COLLECTOR_BPF &&
         settings->collector == CHOOSE_AUTO)
