@@ -11,7 +11,6 @@ import pytest
 from harness import assert_close, keys, open_to_all, rows, total
 from kernel import wait_until
 from peers import CUT, HISTORY, TAG, as_user, connect_as, error_of, frame_of, numbers, payload, request, table
-from test_dashboard import terminal  # noqa: F401
 from wire import EPOCH, FRAME, RECORD_MAGIC, REPLY, greeting, records
 
 pytestmark = [pytest.mark.usefixtures("root"), pytest.mark.any_load]
@@ -149,7 +148,7 @@ def test_stat_shows_what_is_withheld_as_withheld(rig, daemon, rivals, cpu):
         assert {row["quality"]["run_s"] for row in rows(job.report())} == {"withheld"}
 
 
-def test_the_dashboard_says_what_is_withheld(rig, daemon, rivals, terminal):  # noqa: F811
+def test_the_dashboard_says_what_is_withheld(rig, daemon, rivals, terminal):
     terminal.launch("--socket", daemon.socket, env=as_user(ALICE))
 
     terminal.wait_for(r"(?s)(?=.*alice-load)(?=.*\(other users\) +\S+% +-)(?=.*others withheld)")
