@@ -30,6 +30,7 @@ enum section_kind {
     SECTION_PROMETHEUS,
     SECTION_JOURNAL,
     SECTION_LOG,
+    SECTION_RULE,
     SECTION_KIND_COUNT,
 };
 

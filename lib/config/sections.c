@@ -33,6 +33,10 @@ static const struct section_schema {
     [SECTION_LOG] = { "log", true,
                       KEYS("enabled", "metrics", "by", "every", "top", "when", "for", "priority", "include",
                            "exclude", "depth") },
+    [SECTION_RULE] = { "rule", true,
+                       KEYS("description", "enabled", "on", "where", "refines", "when", "for", "lost",
+                            "severity", "confidence", "hides", "culprit", "blame", "narrow", "message",
+                            "advice") },
 };
 
 struct index_row {

@@ -1,0 +1,42 @@
+/* One problem that a rule found: who lost how much time, where, when and to whom. */
+#pragma once
+
+#include "lib/base/cpulist.h"
+#include "lib/query/dimension.h"
+
+/* A cgroup, process or thread, or an object of the topology. The strings are untrusted bytes. */
+struct party {
+    bool known;
+    struct dimension level;
+    uint64_t number;    /* a pid, a tid, or an object's number as in `stat` */
+    uint64_t pid;       /* of a process or thread */
+    const char *name;   /* of a process or thread, else NULL */
+    const char *cgroup; /* of a cgroup, process or thread, else NULL */
+};
+
+struct finding {
+    uint64_t id; /* from 1, in the order in which findings began */
+    const char *rule;
+    struct party subject;
+    struct party culprit; /* may be unknown */
+    struct party where;   /* the smallest object that holds `cpus` */
+    struct cpulist cpus;  /* where most of the time was lost */
+    uint64_t start_ns;    /* CLOCK_REALTIME, from the first to the last interval in which the rule held */
+    uint64_t end_ns;
+    bool ended;
+    double lost_s;
+    double severity;      /* 0 to 1 */
+    double confidence;    /* 0 to 1 */
+    double culprit_share; /* of the blame, 0 to 1 */
+    const char *message;  /* both hold untrusted bytes; the advice may be "" */
+    const char *advice;
+};
+
+/* A rule that lacked its data, wholly or in part. */
+struct unchecked {
+    const char *rule;
+    const char *why;
+};
+
+/* "/a/b", "solver (812)", "CPU 3", "l3 1" or "the machine", unescaped. Returns `out`. */
+char *party_label(const struct party *party, char *out, size_t size);
