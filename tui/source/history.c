@@ -132,12 +132,23 @@ static int receive(struct fetch *fetch, bool stores, struct reply *ret) {
     return r;
 }
 
+/* Not O_TMPFILE, which NFS lacks, and overlayfs before Linux 6.10. */
+static int open_nameless(struct fetch *fetch) {
+    char path[PATH_MAX];
+
+    if (snprintf(path, sizeof(path), "%s/topotop-XXXXXX", fetch->directory) >= PATH_MAX)
+        return check_write(fetch, -ENAMETOOLONG);
+    fetch->fd = mkostemp(path, O_CLOEXEC);
+    return check_write(fetch, fetch->fd < 0 || unlink(path) < 0 ? -errno : 0);
+}
+
 static int fetch_span(struct fetch *fetch, struct request request) {
     struct reply first = { 0 };
     struct reply last;
 
-    fetch->fd = open(fetch->directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    int r = fetch->fd < 0 ? check_write(fetch, -errno) : source_request(fetch->daemon, request);
+    int r = open_nameless(fetch);
+    if (r >= 0)
+        r = source_request(fetch->daemon, request);
     if (r >= 0)
         r = receive(fetch, false, &first);
     if (r >= 0)
