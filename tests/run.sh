@@ -14,12 +14,13 @@ Usage: tests/run.sh [SUITE]...
   sanitize  the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
   system    the programs on this machine's kernel; uses sudo
   lab       the programs in emulated machines, on other kernels; downloads them once
+  package   the last commit's Debian package and service, in an emulated machine with systemd
   bench     costs and speeds, beside other tools; uses sudo
 
-The default is: unit sanitize system lab
+The default is: unit sanitize system lab package
 TOPOTOP_BUILD names the build directory (build), TOPOTOP_WERROR=ON makes warnings errors,
 TOPOTOP_LAB names the tests' downloads (~/.cache/topotop/lab), and PYTEST_ADDOPTS passes
-options to the system and lab suites.
+options to the system, lab and package suites.
 TEXT
 }
 
@@ -58,18 +59,32 @@ suite_system() {
     fi
 }
 
-suite_lab() {
-    if ! is_debian_12; then
-        echo "The lab is made of Debian 12's packages, so it is skipped here." >&2
-        return
-    fi
+has_lab() {
+    is_debian_12 && return
+    echo "The lab is made of Debian 12's packages, so it is skipped here." >&2
+    return 1
+}
+
+prepare_lab() {
     need_packages lab
     build_tests "$build_dir"
     "$source_dir/tests/lab/prepare.sh" "$TOPOTOP_LAB"
+}
+
+suite_lab() {
+    has_lab || return 0
+    prepare_lab
     as_owner cmake -S "$source_dir" -B "$build_dir/arm64" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
         --toolchain "$source_dir/tests/lab/arm64.cmake" "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")"
     as_owner cmake --build "$build_dir/arm64" --parallel "$(nproc)" --target topotop topotopd workload
     TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/lab"
+}
+
+suite_package() {
+    has_lab || return 0
+    need_packages deb package
+    prepare_lab
+    TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/package"
 }
 
 suite_bench() {
@@ -82,7 +97,7 @@ suite_bench() {
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/dashboard_speed.py" "$build_dir"
 }
 
-(($#)) || set -- unit sanitize system lab
+(($#)) || set -- unit sanitize system lab package
 for suite; do
     if [[ $suite == -h || $suite == --help ]]; then
         usage
