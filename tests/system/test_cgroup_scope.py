@@ -4,7 +4,6 @@ import signal
 
 from harness import assert_close, keys, rows, total
 from kernel import wait_until
-from test_dashboard import terminal  # noqa: F401
 
 CONTAINER = "docker-" + "3f2a9c1b2d4e".ljust(64, "0") + ".scope"
 
@@ -55,7 +54,7 @@ def test_a_reload_changes_the_scope_and_its_notice(rig, cgroup):
         wait_until(lambda: shows(bool(text)), "the new scope")
 
 
-def test_a_container_has_its_name_beside_its_path(rig, cgroup, terminal):  # noqa: F811
+def test_a_container_has_its_name_beside_its_path(rig, cgroup, terminal):
     container = cgroup.child(CONTAINER)
     rig.spinner(name="worker", cgroup=container)
     path = rig.directory / "run.tt"

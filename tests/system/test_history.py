@@ -13,7 +13,7 @@ import pytest
 from harness import assert_close, keys, total
 from kernel import wait_until
 from recorded import make_record, replay, succeed
-from test_dashboard import Terminal
+from tmux import Terminal
 from wire import FRAME, REPLY, REQUEST, connect, greeting, records
 
 pytestmark = pytest.mark.any_load

@@ -10,7 +10,6 @@ import pytest
 from harness import assert_close, json_lines, keys, total
 from kernel import PATIENCE_S, cgroup_mount, wait_until
 from sshd import PASSPHRASE, USER, Sshd, children
-from test_dashboard import terminal  # noqa: F401
 from test_terminal import has_ended
 
 LIVE = r"topotop .* \d\d:\d\d:\d\d$"
@@ -130,7 +129,7 @@ def test_ctrl_c_gets_its_last_report_and_a_dropped_link_is_an_error(rig, far, da
     assert json_lines(watch.stdout)
 
 
-def test_the_dashboard_reconnects(far, daemon, terminal):  # noqa: F811
+def test_the_dashboard_reconnects(far, daemon, terminal):
     terminal.start("--host", "far", env=[f"PATH={os.environ['PATH']}"])
     far.socket.unlink()
     far.drop_connections()
@@ -142,7 +141,7 @@ def test_the_dashboard_reconnects(far, daemon, terminal):  # noqa: F811
     assert terminal.exit_status() == 0
 
 
-def test_a_passphrase_is_asked_before_the_dashboard_and_never_over_it(far, daemon, terminal):  # noqa: F811
+def test_a_passphrase_is_asked_before_the_dashboard_and_never_over_it(far, daemon, terminal):
     terminal.launch("--host", "locked", env=[f"PATH={os.environ['PATH']}"])
     terminal.wait_for("Enter passphrase")
     assert terminal.ask("alternate_on") == "0"
@@ -155,7 +154,7 @@ def test_a_passphrase_is_asked_before_the_dashboard_and_never_over_it(far, daemo
     assert terminal.exit_status() == 0
 
 
-def test_ctrl_c_at_the_prompt_leaves_the_terminal_as_it_was(far, terminal):  # noqa: F811
+def test_ctrl_c_at_the_prompt_leaves_the_terminal_as_it_was(far, terminal):
     modes = terminal.modes()
     terminal.launch("--host", "locked", env=[f"PATH={os.environ['PATH']}"])
     terminal.wait_for("Enter passphrase")
