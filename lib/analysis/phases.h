@@ -47,3 +47,6 @@ const struct phase *phases_at(const struct phases *phases, size_t position);
  */
 bool phases_describe_change(const struct phases *phases, uint64_t start_ns, uint64_t end_ns,
                             char out[PHASE_CHANGE_SIZE]);
+/* Likewise, how the end of that time differs from its beginning, or from the oldest of the recent frames. */
+bool phases_describe_drift(const struct phases *phases, uint64_t start_ns, uint64_t end_ns,
+                           char out[PHASE_CHANGE_SIZE]);

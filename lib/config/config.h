@@ -31,6 +31,7 @@ enum section_kind {
     SECTION_JOURNAL,
     SECTION_LOG,
     SECTION_RULE,
+    SECTION_SIGNAL,
     SECTION_KIND_COUNT,
 };
 

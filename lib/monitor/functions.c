@@ -3,6 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
+#include "lib/analysis/outliers.h"
+#include "lib/analysis/trend.h"
 #include "lib/base/cleanup.h"
 #include "lib/monitor/statistics.h"
 
@@ -88,11 +90,15 @@ static const struct function statistics[] = {
     { "var", 1, FUNCTION_ACROSS, .of_samples = statistic_variance },
     { "stddev", 1, FUNCTION_ACROSS, .of_samples = statistic_deviation },
     { "cv", 1, FUNCTION_ACROSS, .of_samples = statistic_variation },
+    { "mad", 1, FUNCTION_ACROSS, .of_samples = statistic_mad },
     { "ewma", 1, .traits = FUNCTION_OVER | FUNCTION_SMOOTHS },
     { "delta", 1, FUNCTION_OVER | FUNCTION_OF_NEWEST | FUNCTION_WINDOW_OPTIONAL,
       .of_samples = statistic_delta },
     { "slope", 1, FUNCTION_OVER, .of_samples = statistic_slope },
     { "zscore", 1, FUNCTION_OVER | FUNCTION_OF_NEWEST, .of_samples = statistic_zscore },
+    { "outlier", 1, FUNCTION_OVER | FUNCTION_OF_NEWEST, .of_samples = statistic_outlier },
+    { "drift", 1, FUNCTION_OVER, .of_samples = statistic_drift },
+    { "kendall", 1, FUNCTION_OVER, .of_samples = statistic_kendall },
     { "corr", 2, FUNCTION_OVER, .of_samples = statistic_correlation },
 };
 

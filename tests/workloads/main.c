@@ -20,6 +20,7 @@ static const struct mode modes[] = {
     { "burn", 1, mode_burn, "SECONDS", "use that much CPU time" },
     { "sleep", 3, mode_sleep, "COUNT RUN SLEEP", "spin and sleep in turn" },
     { "touch", 1, mode_touch, "PAGES", "take one page fault per page" },
+    { "phases", 2, mode_phases, "SECONDS KIND...", "compute, fault, switch or rest, that long each" },
     { "hop", 3, mode_hop, "COUNT CPU CPU", "move to these CPUs in turn" },
     { "exec", 2, mode_exec, "SECONDS PROGRAM...", "burn, then exec" },
     { "thread-exec", 2, mode_thread_exec, "SECONDS PROGRAM...", "the same in a second thread" },

@@ -10,6 +10,7 @@ int mode_spin(char **args);
 int mode_burn(char **args);
 int mode_sleep(char **args);
 int mode_touch(char **args);
+int mode_phases(char **args);
 int mode_hop(char **args);
 int mode_exec(char **args);
 int mode_thread_exec(char **args);
