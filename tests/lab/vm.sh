@@ -37,6 +37,9 @@ x86)
     qemu=(qemu-system-x86_64 -M q35 -cpu "${CPU:-Nehalem}")
     : "${SOCKETS:=2}" "${CORES:=2}" "${THREADS:=2}" "${ICOUNT:=off}"
     terminal=ttyS0 userland=
+    # On a busy host the guest can misjudge its clock twentyfold, so it is told the rate.
+    megahertz=$(sed -n '/^cpu MHz/ { s/.*: \([0-9]*\).*/\1/p; q }' /proc/cpuinfo)
+    [[ $ICOUNT != off || -z $megahertz ]] || APPEND="tsc_early_khz=${megahertz}000 ${APPEND:-}"
     ;;
 arm64)
     # libpfm4 knows this model. Instructions are only counted with ICOUNT, and only exactly on one CPU.

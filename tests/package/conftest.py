@@ -1,7 +1,6 @@
 """One clone, one build and one boot for all the tests here. TOPOTOP_BUILD supplies only the workload."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -15,12 +14,7 @@ pytest.register_assert_rewrite("harness", "lab")
 
 from lab import Boot, Machine, Outcome  # noqa: E402
 
-
-def machine() -> Machine:
-    """On a busy host the guest can misjudge its clock twentyfold and time out, so it is told the rate."""
-    rate = re.search(r"^cpu MHz\s*: (\d+)", Path("/proc/cpuinfo").read_text(), re.M)
-    return Machine("systemd", "x86", {"SYSTEMD": 1, "SOCKETS": 1, "CORES": 2, "THREADS": 1,
-                                      "APPEND": f"tsc_early_khz={rate[1]}000" if rate else ""})
+MACHINE = Machine("systemd", "x86", {"SYSTEMD": 1, "SOCKETS": 1, "CORES": 2, "THREADS": 1})
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -54,7 +48,7 @@ def boot(built: Path, tmp_path_factory: pytest.TempPathFactory) -> Boot:
     subprocess.run(["cc", "-shared", "-fPIC", "-Iinclude", "-o", build / "bin/load_plugin.so",
                     "share/doc/topotop/examples/load_plugin.c"], cwd=built / "any prefix", check=True)
     (build / "bin/built").write_text(str(built))
-    boot = Boot(machine(), "6.1", build, tmp_path_factory.mktemp("guest", numbered=False))
+    boot = Boot(MACHINE, "6.1", build, tmp_path_factory.mktemp("guest", numbered=False))
     for script in sys.modules["test_service"].STEPS:
         boot.add(script)
     boot.run()
