@@ -4,6 +4,7 @@
 source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # for the scripts that source this one
 build_dir=$(realpath -m "${TOPOTOP_BUILD:-$source_dir/build}")
+export TOPOTOP_LAB=${TOPOTOP_LAB:-${XDG_CACHE_HOME:-$HOME/.cache}/topotop/lab}
 # Debian keeps bpftool and runqlat where an ordinary user's PATH does not reach.
 PATH=$PATH:/usr/sbin
 
