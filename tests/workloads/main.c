@@ -22,6 +22,10 @@ static const struct mode modes[] = {
     { "touch", 1, mode_touch, "PAGES", "take one page fault per page" },
     { "phases", 2, mode_phases, "SECONDS KIND...", "compute, fault, switch or rest, that long each" },
     { "hop", 3, mode_hop, "COUNT CPU CPU", "move to these CPUs in turn" },
+    { "team", 4, mode_team, "SECONDS COUNT RUN SLEEP", "threads that burn and sleep; CPUs may follow" },
+    { "roam", 4, mode_roam, "SECONDS RUN CPU CPU...", "spin on these CPUs in turn" },
+    { "sweep", 2, mode_sweep, "SECONDS PAGES", "write to the pages again and again" },
+    { "refault", 2, mode_refault, "SECONDS PAGES", "the same, but give them back each time" },
     { "exec", 2, mode_exec, "SECONDS PROGRAM...", "burn, then exec" },
     { "thread-exec", 2, mode_thread_exec, "SECONDS PROGRAM...", "the same in a second thread" },
     { "threads", 2, mode_threads, "COUNT SECONDS", "burn in one new thread after another" },
@@ -41,7 +45,7 @@ static int usage(void) {
           "  --gate   stop (SIGSTOP) before and after the work\n\n",
           stderr);
     for (size_t i = 0; i < N_MODES; i++)
-        fprintf(stderr, "  %-12s %-21s %s\n", modes[i].name, modes[i].usage, modes[i].help);
+        fprintf(stderr, "  %-12s %-23s %s\n", modes[i].name, modes[i].usage, modes[i].help);
     return 2;
 }
 
