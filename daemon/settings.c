@@ -253,21 +253,6 @@ void settings_release(struct settings *settings) {
     config_free(settings->config);
 }
 
-/* Whether `b` has all that `a` says of events. */
-static bool has_events_of(const struct settings *b, const struct settings *a) {
-    TABLE_FOREACH(const struct config_section, section, &a->config->sections) {
-        if (section->kind != SECTION_EVENT)
-            continue;
-        const struct config_section *other = config_find(b->config, section->kind, section->name);
-        TABLE_FOREACH(const struct config_entry, entry, &section->entries) {
-            const char *value = config_value(other, entry->key);
-            if (!value || strcmp(value, entry->value) != 0)
-                return false;
-        }
-    }
-    return true;
-}
-
 bool settings_count_alike(const struct settings *a, const struct settings *b) {
     if (a->collector != b->collector || a->rows != b->rows || a->threads != b->threads ||
         a->undisturbed_given != b->undisturbed_given ||
@@ -279,5 +264,5 @@ bool settings_count_alike(const struct settings *a, const struct settings *b) {
     for (uint64_t id = 1; id < names_count(&a->events); id++)
         if (strcmp(names_get(&a->events, id), names_get(&b->events, id)) != 0)
             return false;
-    return has_events_of(a, b) && has_events_of(b, a);
+    return config_alike(a->config, b->config, SECTION_EVENT, NULL);
 }

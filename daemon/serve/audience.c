@@ -211,6 +211,7 @@ void audience_follow(struct audience *audience, struct collector *collector, str
     audience->collector = collector;
     audience->access = access;
     editions_turn(&audience->editions, collector_epoch(collector), NULL);
+    history_follow_access(audience->sinks, &access);
     TABLE_FOREACH(struct client *, slot, &audience->clients) {
         struct client *client = *slot;
         struct viewer viewer = { 0 };

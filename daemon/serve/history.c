@@ -17,6 +17,7 @@ enum {
 
 struct history_sink {
     struct sink sink;
+    struct history_limits limits;
     struct history_store store;
     struct transfer *transfers[TRANSFERS_MAX];
     size_t transfer_count;
@@ -61,6 +62,16 @@ static int check(const struct settings *settings, const struct epoch *epoch, str
     return history_settings_read(settings->config, &unused, why);
 }
 
+/* The directory comes from the command line or the environment, and so stays. */
+static int follow(struct sink *sink, const struct settings *settings, sd_event *loop, struct reason *why) {
+    const struct history_limits *limits = &((struct history_sink *)sink)->limits;
+    struct history_settings own = { 0 };
+
+    (void)loop;
+    int r = history_settings_read(settings->config, &own, why);
+    return r < 0 ? r : own.enabled && own.limits.age_ns == limits->age_ns && own.limits.size == limits->size;
+}
+
 static int find_directory(const struct settings *settings, char path[PATH_MAX], struct reason *why) {
     const char *state = settings->state_directory;
     const char *from_systemd = getenv("STATE_DIRECTORY"); /* a list, with colons */
@@ -86,7 +97,8 @@ static int open_sink(const struct settings *settings, sd_event *loop, struct sin
     struct history_sink *history = calloc(1, sizeof(*history));
     if (!history)
         return reason_set(why, -ENOMEM, "out of memory");
-    history->sink = (struct sink){ .take = take, .free = release };
+    history->sink = (struct sink){ .take = take, .follow = follow, .free = release };
+    history->limits = own.limits;
 
     /* A limit on file sizes is then an error like a full disk. */
     (void)signal(SIGXFSZ, SIG_IGN);
@@ -116,13 +128,24 @@ static bool has_room_for(const struct history_sink *history, uid_t uid) {
     return own < TRANSFERS_PER_USER_MAX && history->transfer_count < TRANSFERS_MAX - TRANSFERS_KEPT_FOR_ROOT;
 }
 
+static struct history_sink *find_history(const struct table *sinks) {
+    TABLE_FOREACH(struct sink *, sink, sinks)
+        if (*sink && (*sink)->take == take)
+            return (struct history_sink *)*sink;
+    return NULL;
+}
+
+void history_follow_access(const struct table *sinks, const struct access *access) {
+    const struct history_sink *history = find_history(sinks);
+
+    for (size_t i = 0; history && i < history->transfer_count; i++)
+        transfer_follow_access(history->transfers[i], access);
+}
+
 int history_serve(const struct table *sinks, struct client *client, const struct request *request,
                   struct reason *why) {
-    struct history_sink *history = NULL;
+    struct history_sink *history = find_history(sinks);
 
-    TABLE_FOREACH(struct sink *, sink, sinks)
-        if ((*sink)->take == take)
-            history = (struct history_sink *)*sink;
     if (!history)
         return reason_set(why, -ENODATA,
                           "this topotopd keeps no history; set 'enabled = yes' in [history] of its "

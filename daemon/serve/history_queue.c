@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "daemon/serve/sinks.h"
 #include "lib/base/time.h"
 #include "lib/frame/schema.h"
 #include "lib/store/codec.h"
@@ -143,7 +144,7 @@ void history_queue_add(struct history_queue *queue, const struct epoch *epoch, c
         r = frame_merge(queue->open.frame, frame);
     if (r < 0)
         lose_frame(queue, strerror(-r));
-    else if (queue->open.frame->covered_ns >= epoch->interval_ns / 10 * 9)
+    else if (frame_fills_interval(queue->open.frame, epoch))
         send_parcel(queue);
 }
 

@@ -171,6 +171,14 @@ uid_t transfer_uid(const struct transfer *transfer) {
     return transfer->viewer.uid;
 }
 
+void transfer_follow_access(const struct transfer *transfer, const struct access *access) {
+    struct viewer now = { 0 };
+    pid_t pid = 0;
+
+    if (transfer->viewer.sees_all && (access_identify(access, transfer->fd, &now, &pid) < 0 || !now.sees_all))
+        shutdown(transfer->fd, SHUT_RDWR);
+}
+
 bool transfer_reap(struct transfer *transfer) {
     if (pthread_tryjoin_np(transfer->thread, NULL) != 0)
         return false;

@@ -1,6 +1,7 @@
 /* Answers one history request on a thread of its own, which holds one frame at a time. */
 #pragma once
 
+#include "daemon/serve/access.h"
 #include "daemon/serve/client.h"
 #include "daemon/serve/history_queue.h"
 
@@ -17,6 +18,8 @@ struct transfer;
 int transfer_start(const struct history_store *store, struct client *client, const struct request *request,
                    struct transfer **ret);
 uid_t transfer_uid(const struct transfer *transfer);
+/* Hangs up if its client has lost the right to see everything. */
+void transfer_follow_access(const struct transfer *transfer, const struct access *access);
 /* Frees it if its thread has ended. */
 bool transfer_reap(struct transfer *transfer);
 /* Ends and frees it. False if the disk holds it past `deadline`, on CLOCK_REALTIME: it then lives on. */

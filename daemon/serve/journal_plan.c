@@ -46,13 +46,11 @@ static int add_metric(struct log_plan *plan, const char *name, struct config_ori
 }
 
 static int parse_metrics(struct log_plan *plan, const struct config_entry *entry, struct reason *why) {
-    char text[CONFIG_LINE_MAX + 1];
-    char *rest = text;
+    struct config_words words;
     int r = 0;
 
-    (void)snprintf(text, sizeof(text), "%s", entry->value);
-    for (char *word; r >= 0 && (word = strsep(&rest, ", \t"));)
-        r = *word ? add_metric(plan, word, entry->origin, why) : 0;
+    for (char *word = config_first_word(&words, entry); r >= 0 && word; word = config_next_word(&words))
+        r = add_metric(plan, word, entry->origin, why);
     return r;
 }
 
@@ -107,13 +105,11 @@ static int parse_when(struct log_plan *plan, const struct config_entry *entry, s
 }
 
 static int parse_by(struct log_plan *plan, const struct config_entry *entry, struct reason *why) {
-    char text[CONFIG_LINE_MAX + 1];
-    char *rest = text;
+    struct config_words words;
     struct reason cause;
 
-    (void)snprintf(text, sizeof(text), "%s", entry->value);
-    for (char *word; (word = strsep(&rest, ", \t"));)
-        if (*word && grouping_parse(&plan->grouping, word, &cause) < 0)
+    for (char *word = config_first_word(&words, entry); word; word = config_next_word(&words))
+        if (grouping_parse(&plan->grouping, word, &cause) < 0)
             return config_error(why, entry->origin, "%s", cause.text);
     return 0;
 }

@@ -154,13 +154,14 @@ static int start_thread(void) {
 
 int journal_writer_direct(struct journal_output output) {
     pthread_mutex_lock(&lock);
-    AUTO_CLOSE int never_used = next_output.fd;
+    int never_used = next_output.fd;
     next_output = output;
     has_next_output = true;
     int r = is_running ? 0 : start_thread();
     is_running = r >= 0;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
+    closep(&never_used);
     return r;
 }
 

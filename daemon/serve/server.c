@@ -120,12 +120,6 @@ static int follow_setup(struct server *server, bool jobs_lost) {
                : sd_event_add_io(server->loop, &server->collector_watch, fd, EPOLLIN, on_collector, server);
 }
 
-/* Old and new cannot be open together, as they want the same ports and files. */
-static int reopen_sinks(struct server *server, const struct settings *settings, struct reason *why) {
-    sinks_release(&server->sinks);
-    return sinks_open(&server->sinks, settings, server->loop, why);
-}
-
 /* 0 when the old configuration stays, for the reason in `why`. An error is the daemon's end. */
 static int reload(struct server *server, struct reason *why) {
     CLEANUP(setup_release) struct setup next = { 0 };
@@ -136,8 +130,8 @@ static int reload(struct server *server, struct reason *why) {
     int r = publish_frame(server);
     if (r < 0)
         return r;
-    if (reopen_sinks(server, next.settings, why) < 0) {
-        r = reopen_sinks(server, server->setup->settings, &second);
+    if (sinks_apply(&server->sinks, next.settings, server->loop, why) < 0) {
+        r = sinks_apply(&server->sinks, server->setup->settings, server->loop, &second);
         return r < 0 ? log_error(r, "%s; and the old configuration fails too: %s", why->text, second.text)
                      : 0;
     }
@@ -222,7 +216,7 @@ static int serve_all(struct server *server, struct reason *why) {
 
     int r = listener_open(&server->listener, settings->socket_path, why);
     if (r >= 0)
-        r = sinks_open(&server->sinks, settings, server->loop, why);
+        r = sinks_apply(&server->sinks, settings, server->loop, why);
     if (r < 0)
         return r;
     r = sd_event_add_io(server->loop, &server->connections, server->listener.fd, EPOLLIN, on_connection,

@@ -10,38 +10,47 @@ static const struct sink_kind *const kinds[] = {
     &journal_sink, /* first, so that it gets what the others say as they open */
     &history_sink,
     &prometheus_sink,
-    NULL,
 };
 
 int sinks_check(const struct settings *settings, const struct epoch *epoch, struct reason *why) {
     int r = 0;
 
-    for (const struct sink_kind *const *kind = kinds; r >= 0 && *kind; kind++)
-        r = (*kind)->check(settings, epoch, why);
+    for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(kinds); i++)
+        r = kinds[i]->check(settings, epoch, why);
     return r;
 }
 
-int sinks_open(struct table *sinks, const struct settings *settings, sd_event *loop, struct reason *why) {
-    for (const struct sink_kind *const *kind = kinds; *kind; kind++) {
-        struct sink *sink = NULL;
-        int r = (*kind)->open(settings, loop, &sink, why);
-        if (r < 0)
-            return r;
-        if (sink && table_extend(sinks, &sink, 1) < 0) {
-            sink->free(sink);
-            return reason_set(why, -ENOMEM, "out of memory");
-        }
+static void close_sink(struct sink **sink) {
+    if (*sink)
+        (*sink)->free(*sink);
+    *sink = NULL;
+}
+
+int sinks_apply(struct table *sinks, const struct settings *settings, sd_event *loop, struct reason *why) {
+    int r = 0;
+
+    if (sinks->count == 0 && !table_append(sinks, ARRAY_SIZE(kinds)))
+        return reason_set(why, -ENOMEM, "out of memory");
+    for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(kinds); i++) {
+        struct sink **sink = table_at(sinks, i);
+        r = *sink && (*sink)->follow ? (*sink)->follow(*sink, settings, loop, why) : 0;
+        if (r != 0)
+            continue;
+        /* Old and new cannot be open together, as they want the same ports and files. */
+        close_sink(sink);
+        r = kinds[i]->open(settings, loop, sink, why);
     }
-    return 0;
+    return r < 0 ? r : 0;
 }
 
 void sinks_take(const struct table *sinks, const struct epoch *epoch, const struct frame *frame) {
     TABLE_FOREACH(struct sink *, sink, sinks)
-        (*sink)->take(*sink, epoch, frame);
+        if (*sink)
+            (*sink)->take(*sink, epoch, frame);
 }
 
 void sinks_release(struct table *sinks) {
     TABLE_FOREACH(struct sink *, sink, sinks)
-        (*sink)->free(*sink);
+        close_sink(sink);
     table_release(sinks);
 }

@@ -92,6 +92,18 @@ const struct config_section *config_find(const struct config *config, enum secti
 const struct config_entry *config_entry(const struct config_section *section, const char *key);
 const char *config_value(const struct config_section *section, const char *key);
 
+/* Whether both give these keys, or all if `keys` is NULL, the same text in every section of the kind. */
+bool config_alike(const struct config *a, const struct config *b, enum section_kind kind,
+                  const char *const *keys);
+
+/* The words of a list, which commas or blanks separate. Both give NULL at the end; `entry` may be NULL. */
+struct config_words {
+    char text[CONFIG_LINE_MAX + 1];
+    char *rest;
+};
+char *config_first_word(struct config_words *words, const struct config_entry *entry);
+char *config_next_word(struct config_words *words);
+
 /* 1 for yes, true, on or 1 in any letter case, and 0 for their opposites. Else as config_error(). */
 int config_yes_or_no(const struct config_entry *entry, struct reason *why);
 

@@ -254,6 +254,46 @@ const char *config_value(const struct config_section *section, const char *key) 
     return entry ? entry->value : NULL;
 }
 
+static bool is_among(const char *key, const char *const *keys) {
+    while (*keys && strcmp(*keys, key) != 0)
+        keys++;
+    return *keys != NULL;
+}
+
+static bool repeats(const struct config *copy, const struct config *original, enum section_kind kind,
+                    const char *const *keys) {
+    TABLE_FOREACH(const struct config_section, section, &original->sections) {
+        if (section->kind != kind)
+            continue;
+        const struct config_section *other = config_find(copy, kind, section->name);
+        TABLE_FOREACH(const struct config_entry, entry, &section->entries) {
+            const char *value = config_value(other, entry->key);
+            if ((!keys || is_among(entry->key, keys)) && (!value || strcmp(value, entry->value) != 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool config_alike(const struct config *a, const struct config *b, enum section_kind kind,
+                  const char *const *keys) {
+    return repeats(a, b, kind, keys) && repeats(b, a, kind, keys);
+}
+
+char *config_first_word(struct config_words *words, const struct config_entry *entry) {
+    (void)snprintf(words->text, sizeof(words->text), "%s", entry ? entry->value : "");
+    words->rest = words->text;
+    return config_next_word(words);
+}
+
+char *config_next_word(struct config_words *words) {
+    char *word = NULL;
+
+    while ((word = strsep(&words->rest, ", \t")) && !*word)
+        continue;
+    return word;
+}
+
 int config_yes_or_no(const struct config_entry *entry, struct reason *why) {
     static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
 

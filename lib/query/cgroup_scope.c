@@ -10,17 +10,14 @@
 #include "lib/query/cgroup_readings.h"
 
 static int parse_patterns(struct filter *patterns, const struct config_entry *entry, struct reason *why) {
-    char words[CONFIG_LINE_MAX + 1];
+    struct config_words words;
     char mount_point[PATH_MAX];
     size_t count = 0;
 
     if (!entry)
         return 0;
     bool mounted = cgroupfs_mount_point(mount_point) >= 0;
-    snprintf(words, sizeof(words), "%s", entry->value);
-    for (char *rest = words, *word; (word = strsep(&rest, ", \t"));) {
-        if (!*word)
-            continue;
+    for (char *word = config_first_word(&words, entry); word; word = config_next_word(&words)) {
         if (++count > CGROUP_SCOPE_PATTERNS_MAX)
             return config_error(why, entry->origin, "%s has a limit of %d paths and units; use globs",
                                 entry->key, CGROUP_SCOPE_PATTERNS_MAX);

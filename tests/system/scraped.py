@@ -3,7 +3,9 @@
 import http.client
 import json
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -32,9 +34,9 @@ def promtool(*args, text=None):
 def logged_port(process, pattern):
     def find():
         process.assert_running()
-        return re.search(pattern + r"127\.0\.0\.1:([1-9]\d*)\D", process.stderr.read_text())
+        return re.findall(pattern + r"127\.0\.0\.1:([1-9]\d*)\D", process.stderr.read_text())
 
-    return int(wait_until(find, "the port").group(1))
+    return int(wait_until(find, "the port")[-1])
 
 
 class Page:
@@ -65,10 +67,11 @@ class Page:
 
 
 class Exporter:
-    def __init__(self, rig, *args, config=""):
+    def __init__(self, rig, *args, config="", listen="127.0.0.1:0"):
         self.config = rig.directory / f"{id(self)}.conf"
         self.config.write_text(f"[prometheus]\n{config}\n")
-        self.daemon = rig.daemon("--listen", "127.0.0.1:0", "-i", "100ms", "--config", self.config, *args)
+        self.daemon = rig.daemon("-i", "100ms", "--config", self.config, *args,
+                                 *(["--listen", listen] if listen else []))
         self.port = logged_port(self.daemon, "http://")
         wait_until(lambda: self.page().series, "the first frame")
 
@@ -76,6 +79,19 @@ class Exporter:
         response, text = request(self.port, "/metrics")
         assert response.status == 200
         return Page(text)
+
+    def reload(self, text):
+        """Returns the page after it, whether it succeeded or not."""
+        def reloads():
+            return self.daemon.stderr.read_text().count('"TOPOTOP_EVENT": "reload"')
+
+        before = reloads()
+        self.config.write_text(text)
+        self.daemon.popen.send_signal(signal.SIGHUP)
+        wait_until(lambda: reloads() > before, "the reload")
+        self.port = logged_port(self.daemon, "http://")
+        wait_until(lambda: self.page().series, "the first frame")
+        return self.page_after(time.time())
 
     def page_after(self, wall_s):
         """Once it covers all that happened until then."""

@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 from harness import assert_close, keys, rows, total
 from kernel import wait_until
 
@@ -35,6 +37,7 @@ def test_what_is_left_out_is_folded_and_nothing_is_lost(rig, cgroup, cpu):
     assert "(excluded)" in exported.stdout and "hidden" not in exported.stdout, exported.stderr
 
 
+@pytest.mark.any_load
 def test_a_reload_changes_the_scope_and_its_notice(rig, cgroup):
     rig.spinner(cgroup=cgroup)
     config = rig.directory / "scope.conf"
@@ -54,6 +57,7 @@ def test_a_reload_changes_the_scope_and_its_notice(rig, cgroup):
         wait_until(lambda: shows(bool(text)), "the new scope")
 
 
+@pytest.mark.any_load
 def test_a_container_has_its_name_beside_its_path(rig, cgroup, terminal):
     container = cgroup.child(CONTAINER)
     rig.spinner(name="worker", cgroup=container)

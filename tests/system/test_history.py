@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -12,9 +14,9 @@ import pytest
 
 from harness import assert_close, keys, total
 from kernel import wait_until
+from peers import connect_as
 from recorded import make_record, replay, succeed
-from tmux import Terminal
-from wire import FRAME, REPLY, REQUEST, connect, greeting, records
+from wire import FRAME, RECORD_MAGIC, REPLY, REQUEST, connect, greeting, records
 
 pytestmark = pytest.mark.any_load
 
@@ -58,6 +60,11 @@ def catch_up(rig, daemon):
 
 def warnings(daemon):
     return [line for line in daemon.stderr.read_text().splitlines() if "history:" in line]
+
+
+def count(stream, kind):
+    """Of the records in bytes that may end within one."""
+    return stream.count(RECORD_MAGIC + bytes([kind]))
 
 
 def spans(found):
@@ -113,12 +120,11 @@ def test_record_copies_each_step(rig, kept):
     assert traced.returncode == 2 and "keeps no traces" in traced.stderr
 
 
-def test_the_dashboard_shows_a_gap(rig, kept):
-    with contextlib.closing(Terminal(rig)) as terminal:
-        terminal.launch("--socket", kept.socket, *ALL)
-        terminal.wait_for("2024-01-01 00:00:")
-        terminal.press("]", "]", "]")
-        terminal.wait_for("Nothing was measured at this time")
+def test_the_dashboard_shows_a_gap(kept, terminal):
+    terminal.launch("--socket", kept.socket, *ALL)
+    terminal.wait_for("2024-01-01 00:00:")
+    terminal.press("]", "]", "]")
+    terminal.wait_for("Nothing was measured at this time")
 
 
 def test_without_a_daemon_or_a_history_the_remedy_is_named(rig, state):
@@ -179,6 +185,18 @@ def test_a_damaged_store_is_set_aside(rig, state):
     assert [path.read_bytes() for path in aside] == [b"rubbish" * 100] * len(spoilt)
 
 
+def test_the_zeros_that_a_power_loss_leaves_cost_only_their_frames(rig, state):
+    shutil.copytree(VERSION_1, state / "history")
+    for path in state.glob(f"history/*-0{START + 80}*"):
+        data = path.read_bytes()
+        frames = [found.start() for found in re.finditer(RECORD_MAGIC + bytes([FRAME]), data)]
+        path.write_bytes(data[:frames[2] + 30].ljust(len(data), b"\0") if len(frames) > 2 else b"")
+    daemon = start(rig, state, "--collector", "proc", interval="1min")
+
+    assert spans(reports(rig, daemon, *ALL, "-i", "10s")) == [(0, 10), (10, 10), (80, 2)]
+    assert not warnings(daemon)
+
+
 def test_a_second_daemon_leaves_the_store_alone(rig, state):
     first = start(rig, state, "--collector", "proc")
     catch_up(rig, first)
@@ -222,13 +240,39 @@ def test_a_disk_that_others_fill_costs_only_a_gap(rig, small_disk):
     assert len(warnings(daemon)) == 1
 
 
-def test_readers_that_never_read_stall_nobody(rig, state):
+@pytest.fixture
+def long_past(rig, state):
+    """A configuration that keeps a simulated past, of more frames than a socket's buffer holds."""
     (state / "history").mkdir(parents=True)
     segment = state / "history" / f"10min-{3600 * 10**9:020}.topotop"
     rig.run("topotop-simulate", "--topology", "core:4 pu:2", "-d", "5min", "-o", segment).check_returncode()
     config = rig.directory / "old.conf"
     config.write_text("[history]\nmax_age = 30000d\n")
-    daemon = start(rig, state, "--collector", "proc", "--config", config)
+    return config
+
+
+def test_a_reload_ends_only_the_transfers_of_those_who_lost_access(root, rig, state, long_past):
+    rig.directory.chmod(0o755)
+    limits = long_past.read_text()
+    long_past.write_text(f"{limits}[access]\ngroup = 61900\n")
+    daemon = start(rig, state, "--collector", "proc", "--config", long_past)
+
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(connect_as(daemon, uid, gid, first_bytes=ASK_FOR_ALL))
+                   for uid, gid in ((0, 0), (61001, 61900))]
+        wait_until(lambda: all(count(client.recv(1 << 20, socket.MSG_PEEK), REPLY) for client in clients),
+                   "the transfers to start")
+        long_past.write_text(f"{limits}[access]\ngroup = 61901\n")
+        daemon.popen.send_signal(signal.SIGHUP)
+        wait_until(lambda: "reloaded the configuration" in daemon.stderr.read_text(), "the reload")
+
+        of_root, of_member = (stack.enter_context(client.makefile("rb")).read() for client in clients)
+    assert count(of_root, FRAME) >= 300 and count(of_root, REPLY) == 2
+    assert count(of_member, FRAME) < 300 and count(of_member, REPLY) == 1
+
+
+def test_readers_that_never_read_stall_nobody(rig, state, long_past):
+    daemon = start(rig, state, "--collector", "proc", "--config", long_past)
 
     with contextlib.ExitStack() as stack:
         stalled = []

@@ -5,7 +5,6 @@ import json
 import os
 import random
 import re
-import signal
 import socket
 import time
 
@@ -187,16 +186,32 @@ def test_readers_that_stop_in_a_large_page_are_closed(rig, root):
 def test_a_reload_takes_the_new_section_on_the_same_port(rig, root):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    exporter = Exporter(rig, "--listen", f"127.0.0.1:{port}")
+    exporter = Exporter(rig, listen=f"127.0.0.1:{port}")
 
-    exporter.config.write_text("[prometheus]\nmax_cgroup_series = 77\n")
-    os.kill(exporter.daemon.pid, signal.SIGHUP)
+    page = exporter.reload("[prometheus]\nmax_cgroup_series = 77\n")
 
-    def reloaded():
-        with contextlib.suppress(ConnectionError):
-            return exporter.page().select("export_cgroup_series_limit") == [({}, 77)]
+    assert page.select("export_cgroup_series_limit") == [({}, 77)] and exporter.port == port
 
-    wait_until(reloaded, "the reload")
+
+def test_counters_outlive_reloads_that_leave_their_meaning_alone(rig, cgroup):
+    section = "[prometheus]\nlisten = 127.0.0.1:{}\n[monitor m]\nvalue = {}\ndescription = {}\n".format
+    exporter = Exporter(rig, config=section(0, 1, "first").removeprefix("[prometheus]"), listen=None)
+    rig.workload("burn", 0.01, cgroup=cgroup).run()
+    spent = exporter.page_after(time.time()).total("cgroup_run_seconds_total", cgroup=cgroup.path)
+
+    page = exporter.reload(section(0, 2, "second"))
+    assert page.total("cgroup_run_seconds_total", cgroup=cgroup.path) == spent
+    assert "# HELP topotop_monitor_m second" in page.text and page.total("monitor_m") == 2
+    assert exporter.daemon.stderr.read_text().count("http://") == 1
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        page = exporter.reload(section(taken.getsockname()[1], 3, "third"))
+    assert page.total("cgroup_run_seconds_total", cgroup=cgroup.path) == spent
+    assert page.total("monitor_m") == 2
+
+    page = exporter.reload(f"{section(0, 2, 'second')}[collect]\nexclude = {cgroup.path}\n")
+    assert cgroup.path not in page.cgroups()
+    assert exporter.daemon.stop() == 0
 
 
 def test_it_is_off_by_default_and_a_taken_port_is_an_error(rig):

@@ -12,6 +12,8 @@ from kernel import PATIENCE_S, cgroup_mount, wait_until
 from sshd import PASSPHRASE, USER, Sshd, children
 from test_terminal import has_ended
 
+pytestmark = pytest.mark.any_load
+
 LIVE = r"topotop .* \d\d:\d\d:\d\d$"
 
 
@@ -148,7 +150,7 @@ def test_a_passphrase_is_asked_before_the_dashboard_and_never_over_it(far, daemo
     terminal.enter(PASSPHRASE)
     terminal.wait_for(LIVE)
     far.drop_connections()
-    terminal.wait_for("cannot log in to locked without asking; start topotop again *$")
+    terminal.wait_for("cannot log in to locked without asking; start topotop again(?!; reconnecting)")
     assert "passphrase" not in terminal.text()
     terminal.press("q")
     assert terminal.exit_status() == 0

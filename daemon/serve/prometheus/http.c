@@ -65,6 +65,14 @@ int http_address_parse(const char *text, union http_address *ret, struct reason 
                       text);
 }
 
+bool http_address_equal(const union http_address *a, const union http_address *b) {
+    if (a->any.sa_family != b->any.sa_family)
+        return false;
+    if (a->any.sa_family == AF_INET)
+        return a->v4.sin_port == b->v4.sin_port && a->v4.sin_addr.s_addr == b->v4.sin_addr.s_addr;
+    return a->v6.sin6_port == b->v6.sin6_port && IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
+}
+
 static void describe(const union http_address *address, char *out, size_t size) {
     char host[INET6_ADDRSTRLEN];
 

@@ -15,6 +15,7 @@ union http_address {
 
 /* "127.0.0.1:9477", "[::1]:9477" or "localhost:9477". No name is looked up. Port 0 takes a free one. */
 int http_address_parse(const char *text, union http_address *ret, struct reason *why);
+bool http_address_equal(const union http_address *a, const union http_address *b);
 
 struct http;
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/serve/sinks.h"
 #include "lib/base/suggest.h"
 #include "lib/monitor/evaluator.h"
 
@@ -52,16 +53,10 @@ static int refuse_name(const struct monitors *monitors, const struct config_entr
 /* Without `exported` it only checks the names. */
 static int add_listed(struct exported_monitors *exported, const struct monitors *monitors,
                       const struct config_entry *entry, bool per_cgroup, struct reason *why) {
-    char list[CONFIG_LINE_MAX + 1];
-    char *rest = list;
+    struct config_words words;
     int r = 0;
 
-    if (!entry)
-        return 0;
-    snprintf(list, sizeof(list), "%s", entry->value);
-    for (const char *name; r >= 0 && (name = strsep(&rest, " \t,"));) {
-        if (!*name)
-            continue;
+    for (char *name = config_first_word(&words, entry); r >= 0 && name; name = config_next_word(&words)) {
         const struct monitor *monitor = monitors_find(monitors, name);
         if (!monitor)
             return refuse_name(monitors, entry, name, why);
@@ -139,6 +134,7 @@ static void put_gauge(struct gauge *gauge, const struct topology *topology, stru
         metric_name_make(name, gauge->per_cgroup ? "topotop_cgroup_monitor_" : "topotop_monitor_",
                          monitor->name, monitor->unit, false);
         gauge->family = registry_family(registry, name, FAMILY_GAUGE, monitor->description);
+        registry_set_help(registry, gauge->family, monitor->description);
     }
     for (size_t group = 0; group < query_group_count(query); group++) {
         if (grouped && !query_group_is_object(query, group))
@@ -152,21 +148,17 @@ static void put_gauge(struct gauge *gauge, const struct topology *topology, stru
     }
 }
 
-static bool is_whole(const struct frame *frame, const struct epoch *epoch) {
-    return frame->covered_ns >= epoch->interval_ns - epoch->interval_ns / 4;
-}
-
 int exported_monitors_add(struct exported_monitors *exported, const struct frame *frame,
                           struct registry *registry) {
     int r = 0;
 
     if (exported->gauges.count == 0)
         return 0;
-    if (exported->pieces->covered_ns > 0 || !is_whole(frame, exported->epoch)) {
+    if (exported->pieces->covered_ns > 0 || !frame_fills_interval(frame, exported->epoch)) {
         r = frame_merge(exported->pieces, frame);
         frame = exported->pieces;
     }
-    if (r >= 0 && !is_whole(frame, exported->epoch)) {
+    if (r >= 0 && !frame_fills_interval(frame, exported->epoch)) {
         TABLE_FOREACH(const struct gauge, gauge, &exported->gauges)
             registry_carry(registry, gauge->family);
         return 0;

@@ -42,15 +42,19 @@ void registry_release(struct registry *registry) {
     table_release(&registry->series);
 }
 
+static char *copy_help(const char *help, const char *name) {
+    char text[LABEL_VALUE_MAX];
+    return strdup(text_escape(*help ? help : name, TEXT_TERMINAL, text, sizeof(text)));
+}
+
 family_ref registry_family(struct registry *registry, const char *name, enum family_type type,
                            const char *help) {
-    char text[LABEL_VALUE_MAX];
     family_ref found = 0;
 
     if (names_find(&registry->family_names, name, &found))
         return found;
     struct family family = {
-        .help = strdup(text_escape(*help ? help : name, TEXT_TERMINAL, text, sizeof(text))),
+        .help = copy_help(help, name),
         .type = type,
         .round = registry->round,
     };
@@ -65,6 +69,16 @@ family_ref registry_family(struct registry *registry, const char *name, enum fam
 
 struct family *registry_family_at(const struct registry *registry, family_ref family) {
     return family ? table_at(&registry->families, family - 1) : NULL;
+}
+
+void registry_set_help(struct registry *registry, family_ref ref, const char *help) {
+    struct family *family = registry_family_at(registry, ref);
+    char *copy = family ? copy_help(help, names_get(&registry->family_names, ref)) : NULL;
+
+    if (copy) {
+        free(family->help);
+        family->help = copy;
+    }
 }
 
 void registry_begin_round(struct registry *registry, uint64_t now_ns) {

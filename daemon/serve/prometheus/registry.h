@@ -61,6 +61,8 @@ void registry_release(struct registry *registry);
 /* Finds or adds it. The first help and type stay. */
 family_ref registry_family(struct registry *registry, const char *name, enum family_type type,
                            const char *help);
+/* For a family whose description a reload can change. */
+void registry_set_help(struct registry *registry, family_ref family, const char *help);
 /* NULL for the 0 that registry_family() gives without memory. */
 struct family *registry_family_at(const struct registry *registry, family_ref family);
 

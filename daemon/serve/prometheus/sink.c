@@ -81,6 +81,42 @@ static void write_page(FILE *out, void *registry) {
     registry_write(registry, out);
 }
 
+static int start_listening(struct exporter *exporter, sd_event *loop, struct reason *why) {
+    http_free(TAKE(exporter->http));
+    return http_new(&exporter->options.address, loop, write_page, &exporter->registry, &exporter->http, why);
+}
+
+/* A cgroup's counters stay while it exists. Those that nothing feeds any more would pass for idle ones. */
+static bool feed_same_counters(const struct settings *a, const struct settings *b) {
+    static const char *const scope[] = { CGROUP_SCOPE_KEYS, NULL };
+    static const char *const shape[] = { CGROUP_SCOPE_KEYS, "level", "max_cgroup_series", NULL };
+
+    return settings_count_alike(a, b) && config_alike(a->config, b->config, SECTION_COLLECT, scope) &&
+           config_alike(a->config, b->config, SECTION_PROMETHEUS, shape) &&
+           config_alike(a->config, b->config, SECTION_SOURCE, NULL) &&
+           config_alike(a->config, b->config, SECTION_PLUGIN, NULL);
+}
+
+static int exporter_follow(struct sink *sink, const struct settings *settings, sd_event *loop,
+                           struct reason *why) {
+    CLEANUP(prometheus_options_release) struct prometheus_options options = { 0 };
+    struct exporter *exporter = (struct exporter *)sink;
+
+    int r = prometheus_options_parse(&options, settings, why);
+    if (r < 0)
+        return r;
+    if (!options.enabled || !feed_same_counters(exporter->settings, settings))
+        return 0;
+    struct prometheus_options old = exporter->options;
+    bool stays = exporter->http && http_address_equal(&old.address, &options.address);
+    exported_monitors_free(TAKE(exporter->monitors));
+    exporter->settings = settings;
+    exporter->options = options;
+    options = old;
+    r = stays ? 0 : start_listening(exporter, loop, why);
+    return r < 0 ? r : 1;
+}
+
 static int exporter_start(struct exporter *exporter, sd_event *loop, struct reason *why) {
     exporter->registry = registry_empty(exporter->options.max_cgroup_series);
     if (cgroupfs_mount_point(exporter->cgroup_mount) < 0)
@@ -88,7 +124,7 @@ static int exporter_start(struct exporter *exporter, sd_event *loop, struct reas
     if (frame_new(&exporter->scoped) < 0 ||
         exported_totals_new(&exporter->registry, exporter->options.level, &exporter->totals) < 0)
         return reason_set(why, -ENOMEM, "out of memory");
-    return http_new(&exporter->options.address, loop, write_page, &exporter->registry, &exporter->http, why);
+    return start_listening(exporter, loop, why);
 }
 
 static int exporter_open(const struct settings *settings, sd_event *loop, struct sink **ret,
@@ -97,7 +133,7 @@ static int exporter_open(const struct settings *settings, sd_event *loop, struct
     if (!exporter)
         return reason_set(why, -ENOMEM, "out of memory");
     *exporter =
-        (struct exporter){ .sink = { .take = exporter_take, .free = exporter_free }, .settings = settings };
+        (struct exporter){ .sink = { .take = exporter_take, .follow = exporter_follow, .free = exporter_free }, .settings = settings };
 
     int r = prometheus_options_parse(&exporter->options, settings, why);
     if (r >= 0 && exporter->options.enabled)
