@@ -91,6 +91,7 @@ suite_bench() {
     build_tests "$build_dir"
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/switch_cost.py" "$build_dir"
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/recording_cost.py" "$build_dir"
+    as_root /usr/bin/python3 -B "$source_dir/tests/bench/idle_cost.py" "$build_dir"
     "$build_dir/bin/monitor-cost"
     /usr/bin/python3 -B "$source_dir/tests/bench/runs_search.py" "$build_dir"
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/dashboard_speed.py" "$build_dir"

@@ -136,12 +136,17 @@ static int change_epoch(struct history_queue *queue, const struct epoch *epoch) 
     return r;
 }
 
+static int gather(struct history_queue *queue, const struct frame *frame) {
+    if (queue->open.frame)
+        return frame_merge(queue->open.frame, frame);
+    int r = frame_new(&queue->open.frame);
+    return r < 0 ? r : frame_copy(queue->open.frame, frame);
+}
+
 void history_queue_add(struct history_queue *queue, const struct epoch *epoch, const struct frame *frame) {
     int r = epoch->id == queue->epoch_id ? 0 : change_epoch(queue, epoch);
-    if (r >= 0 && !queue->open.frame)
-        r = frame_new(&queue->open.frame);
     if (r >= 0)
-        r = frame_merge(queue->open.frame, frame);
+        r = gather(queue, frame);
     if (r < 0)
         lose_frame(queue, strerror(-r));
     else if (frame_fills_interval(queue->open.frame, epoch))

@@ -41,6 +41,17 @@ void frame_reset(struct frame *frame, size_t counter_count) {
         table_truncate(frame_part(frame, part), 0);
 }
 
+int frame_copy(struct frame *into, const struct frame *from) {
+    frame_reset(into, from->counter_count);
+    memcpy(into, from, offsetof(struct frame, counter_count));
+    int r = table_extend(&into->names.entries, from->names.entries.rows, from->names.entries.count);
+    if (r >= 0)
+        r = table_extend(&into->names.bytes, from->names.bytes.rows, from->names.bytes.count);
+    for (enum part part = 0; r >= 0 && part < PART_COUNT; part++)
+        r = table_extend(frame_part(into, part), frame_part(from, part)->rows, frame_part(from, part)->count);
+    return r;
+}
+
 int frame_add_thread(struct frame *frame, const struct thread_row *thread, thread_ref *ret) {
     struct thread_row *row = table_upsert(&frame->threads, thread);
     if (!row)

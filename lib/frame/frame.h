@@ -174,6 +174,8 @@ int frame_add_thread(struct frame *frame, const struct thread_row *thread, threa
 void thread_merge_affinity(struct thread_row *thread, const struct names *names, uint64_t read_ns,
                            name_ref affinity);
 
+/* Replaces what `into` holds. Much cheaper than a merge into an empty frame, as it hashes nothing. */
+int frame_copy(struct frame *into, const struct frame *from);
 /* Adds `from` to `into`, which may be empty. The order of frames does not matter. -EPROTO when their
  * counters differ. */
 int frame_merge(struct frame *into, const struct frame *from);

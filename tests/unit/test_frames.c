@@ -78,6 +78,22 @@ static void a_merge_keeps_the_latest_affinity_that_was_read(void **state) {
         frame_free(frames[i]);
 }
 
+static void a_copy_takes_further_frames_as_a_merge_does(void **state) {
+    EPOCH;
+    uint64_t seed = 9;
+    AUTO_FRAME *first = sample_frame(epoch, 1, &seed);
+    AUTO_FRAME *second = sample_frame(epoch, 2, &seed);
+    AUTO_FRAME *copy = sample_frame(epoch, 7, &seed);
+    AUTO_FRAME *both = merged((struct frame *[]){ first, second }, (size_t[]){ 0, 1 }, 2);
+
+    (void)state;
+    assert_int_equal(frame_copy(copy, first), 0);
+    assert_int_equal(digest(copy), digest(first));
+    assert_int_equal(frame_merge(copy, second), 0);
+    assert_int_equal(digest(copy), digest(both));
+    assert_int_equal(copy->work.count, both->work.count);
+}
+
 static void frames_merge_in_any_order(void **state) {
     EPOCH;
 
@@ -201,6 +217,7 @@ static void altered_payloads_are_refused_or_harmless(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_copy_takes_further_frames_as_a_merge_does),
         cmocka_unit_test(frames_merge_in_any_order),
         cmocka_unit_test(a_merge_keeps_the_latest_affinity_that_was_read),
         cmocka_unit_test(a_frame_survives_the_wire),

@@ -132,8 +132,10 @@ static int exporter_open(const struct settings *settings, sd_event *loop, struct
     struct exporter *exporter = malloc(sizeof(*exporter));
     if (!exporter)
         return reason_set(why, -ENOMEM, "out of memory");
-    *exporter =
-        (struct exporter){ .sink = { .take = exporter_take, .follow = exporter_follow, .free = exporter_free }, .settings = settings };
+    *exporter = (struct exporter){
+        .sink = { .take = exporter_take, .follow = exporter_follow, .free = exporter_free },
+        .settings = settings
+    };
 
     int r = prometheus_options_parse(&exporter->options, settings, why);
     if (r >= 0 && exporter->options.enabled)
