@@ -40,6 +40,9 @@ int monitors_add_events(const struct monitors *monitors, const char *name, struc
     TABLE_FOREACH(const struct monitor, monitor, &monitors->all)
         if (r >= 0 && !name && !monitor->section->shipped)
             r = add_events(monitors, monitor->name, visited, events);
+    TABLE_FOREACH(const struct config_section, section, &monitors->config->sections)
+        if (r >= 0 && !name && section->kind == SECTION_SIGNAL && !section->shipped)
+            r = add_events(monitors, section->name, visited, events);
     return r;
 }
 
@@ -75,5 +78,9 @@ int monitors_check_names(const struct monitors *monitors, const struct epoch *ep
             if (name_at(monitors, node) &&
                 monitors_check_name(monitors, epoch, name_at(monitors, node), &cause) < 0)
                 return config_error(why, monitor->origin, "%s", cause.text);
+    TABLE_FOREACH(const struct config_section, section, &monitors->config->sections)
+        if (section->kind == SECTION_SIGNAL && !section->inherited &&
+            monitors_check_name(monitors, epoch, section->name, &cause) < 0)
+            return config_error(why, section->origin, "%s", cause.text);
     return 0;
 }

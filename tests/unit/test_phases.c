@@ -280,6 +280,11 @@ static void wrong_signals_are_refused_with_their_line(void **state) {
         assert_true(bench_open(&bench, texts[i], &why) < 0);
         assert_has(why.text, "test:2: ");
     }
+
+    BENCH bench = bench_of("[signal bussy]\n");
+    struct reason why;
+    assert_true(monitors_check_names(bench.monitors, bench.epoch, &why) < 0);
+    assert_has(why.text, "test:1: unknown metric 'bussy'; nearest: busy");
 }
 
 static const double times[] = { 0, 1, 2, 3, 4, 5, 6, 7, 18 };
