@@ -4,7 +4,7 @@
 #include "lib/query/filter.h"
 
 enum {
-    ACTORS_MAX = 8,        /* in one list */
+    ACTORS_MAX = 8,       /* in one list */
     ACTOR_NAME_SIZE = 96, /* a longer path keeps its end */
 };
 

@@ -106,7 +106,8 @@ struct candidate {
     } sums[SERIES_MAX];
 };
 
-/* Adds a point. The cost is twice the negative log-likelihood of normal series, each with its own variance. */
+/* Adds a point. The cost is twice the negative log-likelihood of normal series, each with its own variance.
+ */
 static double extend(struct candidate *candidate, const struct point *point, size_t series) {
     double cost = 0;
 

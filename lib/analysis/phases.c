@@ -135,13 +135,15 @@ static void tell_metrics(const struct phases *phases, const struct profile *befo
     }
 }
 
-/* Up to COMPARED_MAX of these points, from one end, without the outermost two, which may straddle a change. */
+/* Up to COMPARED_MAX of these points, from one end, without the outermost two, which may straddle a change.
+ */
 static struct casts casts_of(const struct phases *phases, const struct segment *segment, bool from_end) {
     size_t margin = segment->end - segment->first > 2 ? 1 : 0;
     size_t count = MIN(segment->end - segment->first - 2 * margin, (size_t)COMPARED_MAX);
 
-    return (struct casts){ phases->casts + (from_end ? segment->end - margin - count : segment->first + margin),
-                           count };
+    return (struct casts){
+        phases->casts + (from_end ? segment->end - margin - count : segment->first + margin), count
+    };
 }
 
 static bool compare(const struct phases *phases, const struct segment *before, const struct segment *after,
@@ -177,7 +179,8 @@ static void write_label(const struct phases *phases, struct kind *kind) {
         if (isnan(level) || (signal->word_count > 0 && !*signal_word(signal, level)))
             continue;
         if (signal->word_count > 0)
-            snprintf(kind->label + used, PHASE_LABEL_SIZE - used, "%s%s", separator, signal_word(signal, level));
+            snprintf(kind->label + used, PHASE_LABEL_SIZE - used, "%s%s", separator,
+                     signal_word(signal, level));
         else
             snprintf(kind->label + used, PHASE_LABEL_SIZE - used, "%s%s %s", separator, signal->section->name,
                      signal_format(signal, level, number));
@@ -185,7 +188,8 @@ static void write_label(const struct phases *phases, struct kind *kind) {
     }
 }
 
-/* Leader clustering: the nearest kind that is not distinct from it, or else a new one in the stalest's place. */
+/* Leader clustering: the nearest kind that is not distinct from it, or else a new one in the stalest's place.
+ */
 static struct kind *classify(const struct phases *phases, struct ledger *ledger) {
     struct kind *nearest = NULL;
     struct kind *stalest = ledger->kinds;
@@ -242,7 +246,8 @@ static void enter(struct phases *phases, struct ledger *ledger, const struct seg
         ledger->profile = segment->profile;
         ledger->is_open = true;
     }
-    ledger->open.end_ns = segment->end == phases->count ? phases->end_ns : phases->moments[segment->end - 1].end_ns;
+    ledger->open.end_ns =
+        segment->end == phases->count ? phases->end_ns : phases->moments[segment->end - 1].end_ns;
 }
 
 /* Enters the points before `end` in the ledger. */
@@ -300,7 +305,8 @@ static size_t place_to_settle(struct phases *phases) {
     size_t widest = 0;
 
     for (const struct segment *segment = phases->segments; segment < phases->segments + count; segment++) {
-        size_t at = MIN(MAX((segment->first + segment->end) / 2, KEPT_MIN / 2U), (size_t)POINTS_MAX - KEPT_MIN);
+        size_t at =
+            MIN(MAX((segment->first + segment->end) / 2, KEPT_MIN / 2U), (size_t)POINTS_MAX - KEPT_MIN);
         size_t margin = MIN(saturating_sub(at, segment->first), saturating_sub(segment->end, at));
         if (margin >= widest && margin > 0) {
             widest = margin;
@@ -324,7 +330,8 @@ int phases_add(struct phases *phases, const struct frame *frame, const struct fi
             evaluator_forget(phases->evaluator);
             phases->gap_s = restarted ? -1 : ns_to_seconds(gap_ns);
         } else if (frame->covered_ns < phases->interval_ns / 4) {
-            /* The rates of a sliver, such as the end of a job, say little. Its time goes to the point before. */
+            /* The rates of a sliver, such as the end of a job, say little. Its time goes to the point before.
+             */
             phases->end_ns = phases->moments[phases->count - 1].end_ns = frame->end_ns;
             return 0;
         }
@@ -341,7 +348,8 @@ int phases_add(struct phases *phases, const struct frame *frame, const struct fi
     point->seconds = ns_to_seconds(frame->covered_ns);
     for (size_t i = 0; i < phases->signals.count; i++)
         point->values[i] = signal_take(&phases->signals.all[i], point->seconds);
-    phases->moments[phases->count++] = (struct moment){ frame->start_ns, frame->end_ns, frame->wall_start_ns };
+    phases->moments[phases->count++] =
+        (struct moment){ frame->start_ns, frame->end_ns, frame->wall_start_ns };
     phases->end_ns = frame->end_ns;
     return 0;
 }
@@ -393,7 +401,8 @@ bool phases_describe_change(const struct phases *phases, uint64_t start_ns, uint
     size_t first = points_before(phases, start_ns);
     size_t end = MIN(points_before(phases, end_ns), first + COMPARED_MAX);
 
-    return compare_points(phases, (struct segment){ .first = saturating_sub(first, COMPARED_MAX), .end = first },
+    return compare_points(phases,
+                          (struct segment){ .first = saturating_sub(first, COMPARED_MAX), .end = first },
                           (struct segment){ .first = first, .end = end }, out);
 }
 

@@ -28,9 +28,9 @@ static int read_words(struct signal *signal, const struct config_entry *entry, s
         double from = strtod(item, &word);
         size_t count = signal->word_count;
         if (word == item || isnan(from) || (count > 0 && from <= signal->words[count - 1].from))
-            return config_error(why, entry->origin,
-                                "words takes rising numbers, each with a word, as in '0 idle, 0.5 busy'; not '%s'",
-                                item);
+            return config_error(
+                why, entry->origin,
+                "words takes rising numbers, each with a word, as in '0 idle, 0.5 busy'; not '%s'", item);
         word = text_trim(word);
         if (count == SIGNAL_WORDS_MAX || strlen(word) >= SIGNAL_WORD_SIZE)
             return config_error(why, entry->origin, "words has a limit of %d words of %d bytes",

@@ -82,7 +82,8 @@ static void feed(struct bench *bench, struct load load, double seconds) {
         row->unscaled = 1 << 2;
     }
     if (bench->neighbour)
-        sample_work(frame, 0, sample_task(frame, 200, bench->neighbour), "/batch")->run_ns = frame->covered_ns / 2;
+        sample_work(frame, 0, sample_task(frame, 200, bench->neighbour), "/batch")->run_ns =
+            frame->covered_ns / 2;
     assert_int_equal(phases_add(bench->phases, frame, &bench->filter), 0);
 }
 
@@ -136,11 +137,13 @@ static void boundaries_are_found_within_an_interval_and_kinds_recur(void **state
         for (size_t i = 0; i < COUNT; i++) {
             const struct phase *phase = phases_at(bench.phases, i);
             if (fabs(ns_to_seconds(phase->end_ns) - ends[i]) > 1)
-                fail_msg("seed %d: phase %zu ends at %g, not %g", (int)seed, i, ns_to_seconds(phase->end_ns), ends[i]);
+                fail_msg("seed %d: phase %zu ends at %g, not %g", (int)seed, i, ns_to_seconds(phase->end_ns),
+                         ends[i]);
             assert_int_equal(*phase->change != '\0', i > 0);
             for (size_t j = 0; j < i; j++)
                 if ((phases_at(bench.phases, j)->kind == phase->kind) != (kinds[j] == kinds[i]))
-                    fail_msg("seed %d: %s and %s", (int)seed, phases_at(bench.phases, j)->label, phase->label);
+                    fail_msg("seed %d: %s and %s", (int)seed, phases_at(bench.phases, j)->label,
+                             phase->label);
         }
     }
 }
@@ -189,10 +192,11 @@ static void labels_and_changes_are_in_words(void **state) {
     assert_string_equal(phases_at(bench.phases, 0)->label, "A: computing, page-faulting");
     assert_string_equal(phases_at(bench.phases, 1)->label, "B: partly busy");
     assert_string_equal(phases_at(bench.phases, 2)->label, "A: computing, page-faulting");
-    assert_string_equal(phases_at(bench.phases, 1)->change,
-                        "page-faults fell from 200k/s to 0/s; run_s fell from 1 CPUs to 0.4 CPUs; "
-                        "command solver shrank from 1.00 to 0.40 CPUs; around it, command gzip appeared (0.50 CPUs); "
-                        "cgroup /job shrank from 1.00 to 0.40 CPUs; around it, cgroup /batch appeared (0.50 CPUs)");
+    assert_string_equal(
+        phases_at(bench.phases, 1)->change,
+        "page-faults fell from 200k/s to 0/s; run_s fell from 1 CPUs to 0.4 CPUs; "
+        "command solver shrank from 1.00 to 0.40 CPUs; around it, command gzip appeared (0.50 CPUs); "
+        "cgroup /job shrank from 1.00 to 0.40 CPUs; around it, cgroup /batch appeared (0.50 CPUs)");
     assert_has(phases_at(bench.phases, 2)->change, "around it, command gzip left (0.50 CPUs)");
 
     assert_true(phases_describe_change(bench.phases, 10 * NS_PER_S, 12 * NS_PER_S, change));
@@ -271,7 +275,8 @@ static void any_monitor_can_be_a_signal(void **state) {
 
 static void wrong_signals_are_refused_with_their_line(void **state) {
     static const char *const texts[] = { "[signal busy]\nfloor = 0\n", "[signal busy]\nfloor = 1x\n",
-                                         "[signal busy]\nwords = idle\n", "[signal busy]\nwords = 1 a, 0 b\n" };
+                                         "[signal busy]\nwords = idle\n",
+                                         "[signal busy]\nwords = 1 a, 0 b\n" };
 
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
