@@ -161,6 +161,11 @@ static int apply_entry(struct settings *settings, const struct config_entry *ent
     struct reason cause = { "" };
     int r = 1;
 
+    if (strcmp(entry->key, "sample_pages") == 0) {
+        r = config_yes_or_no(entry, why);
+        settings->sample_pages = r > 0;
+        return r;
+    }
     snprintf(value, sizeof(value), "%s", entry->value);
     if (strcmp(entry->key, "events") == 0)
         for (char *word; r > 0 && (word = strsep(&rest, " \t"));) {

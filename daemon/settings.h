@@ -34,6 +34,7 @@ struct settings {
     struct names events;    /* [ALIAS=]EVENT */
     bool undisturbed_given; /* else they are the CPUs that the kernel isolates */
     struct cpulist undisturbed;
+    bool sample_pages;
     struct cgroup_scope scope;
 };
 

@@ -14,6 +14,7 @@ struct backend {
     int (*attend)(struct backend *backend); /* when `fd` is readable */
     void (*free)(struct backend *backend);
     int fd;
+    bool foreign_pids;     /* those in its frames name other tasks in our pid namespace */
     struct tracer *tracer; /* NULL unless it traces */
 };
 

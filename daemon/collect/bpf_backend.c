@@ -164,6 +164,7 @@ static int start_collecting(struct bpf_backend *bpf, const struct cpulist *onlin
     if (!bpf->cgroup_events)
         return -errno;
     bpf->backend.fd = bpf->programs->cgroup_events_fd;
+    bpf->backend.foreign_pids = bpf->programs->in_pid_namespace;
     counters_add_clocks(bpf->counters, bpf->programs->sizes.clocked_counters);
     counters_open(bpf->counters, online, bpf->programs->counters_fd);
 

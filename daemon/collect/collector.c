@@ -6,6 +6,7 @@
 
 #include "bpf/shared.h"
 #include "daemon/collect/backend.h"
+#include "daemon/collect/page_sampler.h"
 #include "daemon/collect/tracer.h"
 #include "daemon/collect/uncore.h"
 #include "daemon/sources/sources.h"
@@ -19,6 +20,8 @@ struct collector {
     struct backend *backend;
     struct uncore *uncore;
     struct sources *sources;
+    struct page_sampler *pages; /* NULL unless pages are sampled */
+    bool foreign_pids;
     struct frame *whole;   /* the last one, before a scope was applied; NULL without a scope */
     size_t backend_series; /* how many of the epoch's, from its start, are not of sources */
     struct reason backend_notice;
@@ -101,12 +104,27 @@ static int announce_scope(struct epoch *epoch, struct reason *why) {
     return epoch_set_text(&epoch->notice, notice.text) < 0 ? reason_set(why, -ENOMEM, "out of memory") : 0;
 }
 
+static int start_pages(struct collector *collector, struct reason *why) {
+    const char *missing = !collector->settings->sample_pages ? "sample_pages is off in [collect]"
+                          : collector->foreign_pids          ? "the daemon runs in a pid namespace"
+                                                             : "";
+
+    if (!pages_can_be_remote(collector->epoch->topology))
+        return 0;
+    if (pages_declare(collector->epoch, missing) < 0 ||
+        (!*missing && page_sampler_new(&collector->pages) < 0))
+        return reason_set(why, -ENOMEM, "out of memory");
+    return 0;
+}
+
 static int start_sources(struct collector *collector, struct reason *why) {
     const struct settings *settings = collector->settings;
 
     collector->backend_series = collector->epoch->series.count;
     reason_set(&collector->backend_notice, 0, "%s", collector->epoch->notice);
-    int r = sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
+    int r = start_pages(collector, why);
+    if (r >= 0)
+        r = sources_new(settings->config, settings->plugins, collector->epoch, "/sys",
                         settings->private_fd < 0, &collector->sources, why);
     return r < 0 || !collector->whole ? r : announce_scope(collector->epoch, why);
 }
@@ -125,8 +143,10 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     r = event_list_init(&collector->events, settings, "/sys", &collector->online, why);
     if (r >= 0)
         r = start_backend(collector, why);
-    if (r >= 0)
-        r = start_sources(collector, why);
+    if (r < 0)
+        return r;
+    collector->foreign_pids = collector->backend->foreign_pids;
+    r = start_sources(collector, why);
     if (r < 0)
         return r;
     r = uncore_new(&collector->events, &collector->uncore);
@@ -144,6 +164,7 @@ void collector_free(struct collector *collector) {
     if (collector->backend)
         collector->backend->free(collector->backend);
     sources_free(collector->sources);
+    page_sampler_free(collector->pages);
     uncore_free(collector->uncore);
     event_list_release(&collector->events);
     epoch_free(collector->epoch);
@@ -158,6 +179,7 @@ static int new_without_backend(const struct collector *running, const struct set
     if (!next || (!cgroup_scope_is_whole(&settings->scope) && frame_new(&next->whole) < 0))
         return reason_set(why, -ENOMEM, "out of memory");
     next->settings = settings;
+    next->foreign_pids = running->foreign_pids;
     int r = begin_epoch(next, running->epoch->collector, why);
     if (r < 0)
         return r;
@@ -206,6 +228,11 @@ bool collector_hand_over(struct collector **running, struct collector *successor
     old->settings = successor->settings;
     old->epoch = successor->epoch;
     old->sources = successor->sources;
+    /* What has been sampled stays, unless sampling was turned on or off. */
+    if (!old->pages || !successor->pages) {
+        old->pages = successor->pages;
+        successor->pages = retired.pages;
+    }
     old->whole = successor->whole;
     successor->whole = retired.whole;
     successor->epoch = retired.epoch;
@@ -272,6 +299,8 @@ static int collect_whole(struct collector *collector, struct frame *frame) {
     collector->own_cpu_ns = own_cpu_ns;
     collector->end_ns = frame->end_ns;
     r = uncore_collect(collector->uncore, collector->epoch->topology, &collector->online, frame);
+    if (r >= 0 && collector->pages)
+        r = page_sampler_collect(collector->pages, collector->epoch->topology, frame);
     return r < 0 ? r : sources_collect(collector->sources, &collector->online, frame);
 }
 

@@ -130,6 +130,16 @@ struct reading_row {
     uint64_t flags;
 };
 
+/* A thread's run time on a CPU, shared out over the nodes as its process's pages are. See pages.h. */
+struct page_row {
+    uint64_t cpu;
+    thread_ref thread;
+    name_ref cgroup;
+    uint64_t node; /* the kernel's number */
+    uint64_t run_ns;
+    uint64_t remote_ns; /* of all its run time there, the part that the process lacks on this node */
+};
+
 enum health_count {
     HEALTH_MERGED_ROWS,        /* charges that went to an "other" row because a table was full */
     HEALTH_MERGED_DETAILS,     /* blame, histogram and move entries that lost detail for that reason */
@@ -158,6 +168,7 @@ struct frame {
     struct table blame;
     struct table moves;
     struct table readings;
+    struct table pages;
 };
 
 int frame_new(struct frame **ret);

@@ -176,6 +176,16 @@ static int carry_waits_and_moves(const struct redaction *redaction) {
     return 0;
 }
 
+static int carry_pages(const struct redaction *redaction) {
+    TABLE_FOREACH(const struct page_row, original, &redaction->from->pages) {
+        struct page_row row = *original;
+        if (is_own(redaction, row.thread) && (carry_owner(redaction, &row.thread, &row.cgroup) < 0 ||
+                                              table_extend(&redaction->into->pages, &row, 1) < 0))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
     const struct redaction redaction = { from, into, uid };
 
@@ -196,5 +206,7 @@ int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
         r = sum_other_work(&redaction);
     if (r >= 0)
         r = carry_blame(&redaction);
+    if (r >= 0)
+        r = carry_pages(&redaction);
     return r < 0 ? r : carry_waits_and_moves(&redaction);
 }

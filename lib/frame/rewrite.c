@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* How the rows of work, waits, blame and moves begin. */
+/* How the rows of work, waits, blame, moves and pages begin. */
 struct task_key {
     uint64_t cpu;
     thread_ref thread;
@@ -15,7 +15,8 @@ struct task_key {
 static_assert(offsetof(struct work_row, run_ns) == sizeof(struct task_key) &&
                   offsetof(struct wait_row, bucket) == sizeof(struct task_key) &&
                   offsetof(struct blame_row, culprit) == sizeof(struct task_key) &&
-                  offsetof(struct move_row, from_cpu) == sizeof(struct task_key),
+                  offsetof(struct move_row, from_cpu) == sizeof(struct task_key) &&
+                  offsetof(struct page_row, node) == sizeof(struct task_key),
               "one key in front of each");
 
 struct rewrite {

@@ -18,6 +18,7 @@ ROLES(blame, struct blame_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_TH
 ROLES(moves, struct move_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_CPU, COLUMN_SUM);
 ROLES(readings, struct reading_row, COLUMN_NAME, COLUMN_NAME, COLUMN_KEY, COLUMN_NAME, COLUMN_REAL_SUM,
       COLUMN_REAL_MAX, COLUMN_SUM, COLUMN_BITS);
+ROLES(pages, struct page_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
 
 #define SCHEMA(table, type, first_value)                                                                     \
     {                                                                                                        \
@@ -34,4 +35,5 @@ const struct schema schemas[PART_COUNT] = {
     [PART_BLAME] = SCHEMA(blame, struct blame_row, wait_ns),
     [PART_MOVES] = SCHEMA(moves, struct move_row, count),
     [PART_READINGS] = SCHEMA(readings, struct reading_row, sum),
+    [PART_PAGES] = SCHEMA(pages, struct page_row, run_ns),
 };

@@ -27,6 +27,7 @@ enum part {
     PART_BLAME,
     PART_MOVES,
     PART_READINGS,
+    PART_PAGES,
     PART_COUNT
 };
 

@@ -39,8 +39,11 @@ void evaluator_free(struct evaluator *evaluator) {
         table_release(&link->firsts);
         table_release(&link->nexts);
     }
-    TABLE_FOREACH(struct step, step, &evaluator->steps)
+    TABLE_FOREACH(struct step, step, &evaluator->steps) {
         history_free(step->history);
+        if (step->suspects && step->function->question == SUSPECT_CONFIDENCE)
+            suspects_free(step->suspects);
+    }
     TABLE_FOREACH(char *, text, &evaluator->texts)
         free(*text);
     table_release(&evaluator->sheets);
@@ -148,6 +151,8 @@ double evaluator_memory_s(const struct evaluator *evaluator) {
     TABLE_FOREACH(const struct step, step, &evaluator->steps)
         if (step->history)
             longest = fmax(longest, fmax(step->window_s, ns_to_seconds(evaluator->interval_ns)));
+        else if (step->suspects)
+            longest = fmax(longest, SUSPECT_SAMPLES * ns_to_seconds(evaluator->interval_ns));
     return longest;
 }
 
@@ -163,9 +168,20 @@ void evaluator_forget(struct evaluator *evaluator) {
     TABLE_FOREACH(struct step, step, &evaluator->steps)
         if (step->history)
             history_forget(step->history);
+        else if (step->suspects)
+            suspects_forget(step->suspects);
 }
 
 struct value measure_value(const struct measure *measure, size_t group) {
     const struct step *step = plan_step_at(measure->evaluator, measure->step);
     return *(const struct value *)table_at(&measure->evaluator->values, step->column + group);
+}
+
+bool measure_names_suspects(const struct measure *measure) {
+    return plan_step_at(measure->evaluator, measure->step)->suspects != NULL;
+}
+
+uint64_t measure_suspect(const struct measure *measure, size_t group) {
+    const struct step *step = plan_step_at(measure->evaluator, measure->step);
+    return step->suspects ? suspects_find(step->suspects, query_group_identity(measure->query, group)) : 0;
 }

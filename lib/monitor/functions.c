@@ -7,6 +7,7 @@
 #include "lib/analysis/trend.h"
 #include "lib/base/cleanup.h"
 #include "lib/monitor/statistics.h"
+#include "lib/monitor/suspects.h"
 
 #define OF_NUMBERS(name, result)                                                                             \
     static double name(double a, double b) {                                                                 \
@@ -77,6 +78,11 @@ static const struct function pointwise[] = {
     { "max", 2, .of_numbers = fmax },
     { "if", 3, .choose = branch },
     { "default", 2, .choose = first_present },
+    { "suspect_confidence", 1, .question = SUSPECT_CONFIDENCE },
+    { "suspect_running", 1, .question = SUSPECT_RUNNING },
+    { "untested_neighbours", 1, .question = SUSPECT_UNTESTED },
+    { "with_suspect", 2, .question = SUSPECT_WITH },
+    { "without_suspect", 2, .question = SUSPECT_WITHOUT },
 };
 
 static const struct function statistics[] = {

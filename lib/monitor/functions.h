@@ -38,6 +38,7 @@ struct function {
     const struct value *(*choose)(const struct value *operands, enum quality *also);
     double (*of_samples)(const struct samples *samples);
     double (*of_array)(const double *values, size_t count); /* a plugin's */
+    unsigned question; /* an enum suspect_question, if it compares with and without a neighbour */
 };
 
 /* Both take any letter case, and give NULL when there is none. Operators go by their signs. */

@@ -277,6 +277,38 @@ static int add_history(struct evaluator *evaluator, const struct node *node, ste
     return 0;
 }
 
+/* All questions about one value share the samples that the first of them, the confidence, gathers. */
+static int add_comparison(struct evaluator *evaluator, struct step step, step_ref *ret) {
+    struct grouping rows = grouping_of(evaluator, step.sheet);
+    struct step first = { STEP_SUSPECTS, step.sheet, function_find_pointwise("suspect_confidence"),
+                          .operands = { step.operands[0] } };
+
+    if (!suspects_suits(&rows))
+        return explain_absence(evaluator, step.sheet, QUALITY_UNDEFINED, ret,
+                               "it takes rows of tasks, such as those of --by process,core");
+    int r = add_derived(evaluator, &first, ret);
+    if (r < 0 || plan_step_at(evaluator, *ret)->absence)
+        return r;
+    struct step *owner = plan_step_at(evaluator, *ret);
+    if (!owner->suspects && suspects_new(&rows, &owner->suspects) < 0)
+        return -ENOMEM;
+    plan_sheet_at(evaluator, step.sheet)->needs_identities = true;
+    (void)suspects_column(owner->suspects, step.operands[0]);
+
+    if (step.function == first.function)
+        return 0;
+
+    int column = suspects_column(owner->suspects, step.operands[step.function->operands - 1]);
+    if (column < 0)
+        return explain_absence(evaluator, step.sheet, QUALITY_UNSUPPORTED, ret,
+                               "at most %d values can be compared under one suspect", SUSPECT_COLUMNS_MAX);
+    step.kind = STEP_SUSPECTS;
+    step.operands[OPERANDS_MAX - 1] = *ret; /* so that the sample is taken first */
+    step.suspects = owner->suspects;
+    step.suspects_column = (unsigned)column;
+    return add_derived(evaluator, &step, ret);
+}
+
 static int plan_node(struct evaluator *evaluator, struct context context, node_ref position, step_ref *ret) {
     const struct forest *forest = &evaluator->monitors->forest;
     const struct node *node = forest_node(forest, position);
@@ -299,6 +331,8 @@ static int plan_node(struct evaluator *evaluator, struct context context, node_r
     for (unsigned i = 0; i < node->operand_count; i++)
         if (plan_node(evaluator, context, node->operands[i], &step.operands[i]) < 0)
             return -ENOMEM;
+    if (node->function->question)
+        return add_comparison(evaluator, step, ret);
     int r = add_derived(evaluator, &step, ret);
     return r >= 0 && node->kind == NODE_OVER ? add_history(evaluator, node, *ret) : r;
 }

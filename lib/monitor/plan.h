@@ -4,6 +4,7 @@
 
 #include "lib/monitor/evaluator.h"
 #include "lib/monitor/history.h"
+#include "lib/monitor/suspects.h"
 
 /* Positions in the evaluator's tables. They are 64 bits wide to be part of keys. */
 typedef uint64_t sheet_ref;
@@ -41,6 +42,7 @@ enum step_kind {
     STEP_LOOKUP,
     STEP_ACROSS,
     STEP_OVER,
+    STEP_SUSPECTS,
 };
 
 /* Equal steps are made once. A step's operands come before it. */
@@ -59,6 +61,8 @@ struct step {
     unsigned readings;    /* of enum readings_used */
     struct metric metric;
     struct history *history;
+    struct suspects *suspects; /* its first operand's; the step that asks for the confidence owns it */
+    unsigned suspects_column;
     size_t column; /* its start in evaluator.values */
 };
 

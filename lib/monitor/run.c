@@ -97,9 +97,25 @@ static struct value step_value(const struct evaluator *evaluator, const struct s
         return across(evaluator, step, operands[0], row);
     case STEP_OVER:
         return history_value(step->history, *(uint64_t *)table_at(&sheet->identities, row));
+    case STEP_SUSPECTS:
+        return suspects_answer(step->suspects, *(uint64_t *)table_at(&sheet->identities, row),
+                               step->function->question, step->suspects_column);
     default:
         return (struct value){ .number = step->number };
     }
+}
+
+static int gather_suspects(const struct evaluator *evaluator, const struct step *step,
+                           const struct value *const operands[], const struct frame *sample) {
+    const struct sheet *sheet = plan_sheet_at(evaluator, step->sheet);
+    const uint64_t *identities = table_at(&sheet->identities, 0);
+
+    if (step->function->question == SUSPECT_CONFIDENCE)
+        return suspects_add(step->suspects, evaluator->epoch, sample, sheet->row_count, identities,
+                            operands[0]);
+    if (step->suspects_column > 0)
+        suspects_add_column(step->suspects, step->suspects_column, sheet->row_count, identities, operands[1]);
+    return 0;
 }
 
 static int run_step(const struct evaluator *evaluator, const struct step *step, const struct frame *sample) {
@@ -112,6 +128,8 @@ static int run_step(const struct evaluator *evaluator, const struct step *step, 
     if (sample && step->history &&
         history_add(step->history, sample->start_ns, sample->end_ns, sheet->row_count,
                     table_at(&sheet->identities, 0), operands) < 0)
+        return -ENOMEM;
+    if (sample && step->suspects && gather_suspects(evaluator, step, operands, sample) < 0)
         return -ENOMEM;
     for (size_t row = 0; row <= sheet->row_count; row++)
         column[row] =

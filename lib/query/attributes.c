@@ -6,6 +6,12 @@ struct value attribute_cpu_count(const struct query *query, const struct group *
     return (struct value){ .number = (double)place->cpu_count };
 }
 
+struct value attribute_cpu_speed(const struct query *query, const struct group *group) {
+    const struct place *place = table_at(&query->places, group->place);
+    return place->speed > 0 ? (struct value){ place->speed / (double)place->cpu_count, QUALITY_ESTIMATED }
+                            : value_missing(QUALITY_UNDEFINED);
+}
+
 /* The group's object at the grouping's lowest level that `accept` takes. */
 static hwloc_obj_t lowest_object(const struct query *query, const struct group *group,
                                  int (*accept)(hwloc_obj_type_t type)) {

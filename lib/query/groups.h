@@ -17,6 +17,7 @@
 struct place {
     uint64_t key[DIMENSIONS_MAX]; /* 0 in the other dimensions */
     uint64_t cpu_count;
+    double speed; /* the sum of its CPUs' */
     uint64_t available_ns;
     uint64_t idle_ns;
     uint64_t unattributed_ns;
@@ -55,6 +56,10 @@ struct group {
     uint64_t migrations_traced; /* those whose origin is known */
     uint64_t migrations_llc;
     uint64_t migrations_numa;
+    uint64_t placed_ns; /* run time of processes whose pages were sampled */
+    uint64_t remote_ns;
+    uint64_t page_node;    /* the one with the largest part of placed_ns, */
+    uint64_t page_node_ns; /* and that part */
     uint64_t flags;
     uint64_t unscaled;
     struct count counts[];
@@ -69,6 +74,12 @@ struct group_reading {
     double sum;
     double max;
     uint64_t flags;
+};
+
+struct group_node {
+    uint64_t group;
+    uint64_t node;
+    uint64_t placed_ns;
 };
 
 /* What a run works out once for each of the frame's threads. */
@@ -103,6 +114,7 @@ struct query {
     struct table quiet; /* one group, without anything in it */
     struct table histograms;
     struct table readings;
+    struct table nodes;
 
     struct table place_of_cpu; /* of uint32_t */
     struct table cgroup_taken; /* of bool, by name */
@@ -125,6 +137,7 @@ void query_group_key(const struct query *query, uint32_t place, struct subject s
                      uint64_t key[DIMENSIONS_MAX]);
 
 struct value attribute_cpu_count(const struct query *query, const struct group *group);
+struct value attribute_cpu_speed(const struct query *query, const struct group *group);
 struct value attribute_cache_size(const struct query *query, const struct group *group);
 struct value attribute_memory_size(const struct query *query, const struct group *group);
 

@@ -9,7 +9,9 @@
 #include "lib/base/suggest.h"
 #include "lib/base/time.h"
 #include "lib/frame/histogram.h"
+#include "lib/frame/pages.h"
 #include "lib/query/groups.h"
+#include "lib/topology/speed.h"
 
 struct scope {
     const struct query *query;
@@ -25,6 +27,7 @@ struct scheduler_metric {
     const char *help;
     enum metric_unit unit;
     bool needs_bpf;
+    bool needs_pages;
     bool additive;         /* plain sums are without saying so */
     bool by_culprit;       /* it can be split by culprit */
     bool needs_no_cpu;     /* it has a value even where no CPU is online */
@@ -112,6 +115,25 @@ static struct value migrations_numa(const struct scope *scope) {
     return traced_migrations(scope->group, scope->group->migrations_numa);
 }
 
+static struct value of_pages(const struct group *group, double number) {
+    if (group->placed_ns > 0)
+        return (struct value){ number, QUALITY_ESTIMATED };
+    return value_missing(group->run_ns ? QUALITY_NOT_COUNTED : QUALITY_UNDEFINED);
+}
+
+static struct value remote(const struct scope *scope) {
+    return of_pages(scope->group, ns_to_seconds(scope->group->remote_ns));
+}
+
+static struct value page_node(const struct scope *scope) {
+    return of_pages(scope->group, (double)scope->group->page_node);
+}
+
+static struct value page_node_share(const struct scope *scope) {
+    return of_pages(scope->group,
+                    (double)scope->group->page_node_ns / (double)MAX(scope->group->placed_ns, 1U));
+}
+
 #define SUM_OF(field) .sum = offsetof(struct group, field)
 #define OF_RUNS .estimated_by = ROW_ESTIMATED
 #define OF_WAITS .estimated_by = (ROW_ESTIMATED | ROW_WAIT_ESTIMATED)
@@ -144,10 +166,20 @@ static const struct scheduler_metric scheduler_metrics[] = {
       .additive = true, .compute = migrations_llc },
     { "migrations_numa", "Migrations that left the NUMA node", UNIT_COUNT, OF_WAITS, .needs_bpf = true,
       .additive = true, .compute = migrations_numa },
+    { "placed_s", "Run time of processes whose pages were sampled", UNIT_SECONDS, OF_RUNS,
+      .needs_pages = true, SUM_OF(placed_ns) },
+    { "remote_s", "The part of placed_s on a node beyond its share of the process's pages", UNIT_SECONDS,
+      .needs_pages = true, .additive = true, .compute = remote },
+    { "page_node", "The node with most of the sampled pages", UNIT_COUNT, .needs_pages = true,
+      .compute = page_node },
+    { "page_node_share", "That node's share of the sampled pages", UNIT_SHARE, .needs_pages = true,
+      .compute = page_node_share },
     { "seconds", "Length of the interval", UNIT_SECONDS, .by_culprit = true, .needs_no_cpu = true,
       .compute = span_seconds },
     { "cpu_count", "CPUs of the row that the filter takes", UNIT_COUNT, .by_culprit = true,
       .needs_no_cpu = true, .attribute = attribute_cpu_count },
+    { "cpu_speed", "Speed of the row's CPUs against the fastest kind of core", UNIT_SHARE, .by_culprit = true,
+      .needs_no_cpu = true, .attribute = attribute_cpu_speed },
     { "cache_size", "Size of the row's cache", UNIT_NUMBER, .by_culprit = true, .needs_no_cpu = true,
       .attribute = attribute_cache_size },
     { "memory_size", "Size of the memory in the row's part of the machine", UNIT_NUMBER, .by_culprit = true,
@@ -158,6 +190,10 @@ static const char *why_missing(const struct epoch *epoch, const struct scheduler
     const struct series *throttling =
         metric->compute == throttled_wait ? epoch_find_series(epoch, "throttled_s") : NULL;
 
+    if (metric->needs_pages)
+        return pages_why_missing(epoch);
+    if (metric->attribute == attribute_cpu_speed && epoch->topology)
+        return topology_why_no_speeds(epoch->topology);
     if (metric->needs_bpf && epoch->collector == COLLECTOR_PROC)
         return "/proc does not tell; it takes BPF, which takes root";
     if (metric->compute == throttled_wait && (!throttling || *throttling->missing))

@@ -2,6 +2,7 @@
 #include <sys/param.h>
 
 #include "lib/query/groups.h"
+#include "lib/topology/speed.h"
 
 static uint64_t cpu_key(const struct topology *topology, struct dimension dimension, uint64_t cpu) {
     if (!dimension_is_place(dimension))
@@ -30,6 +31,8 @@ static int place_cpu(struct query *query, uint64_t cpu) {
     if (!place)
         return -ENOMEM;
     place->cpu_count++;
+    if (topology_kind_count(query->epoch->topology) > 1)
+        place->speed += topology_speed_of(query->epoch->topology, cpu);
     *position = (uint32_t)table_position(&query->places, place);
     return 0;
 }

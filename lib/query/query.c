@@ -21,6 +21,7 @@ int query_new(const struct grouping *grouping, struct query **ret) {
         .quiet = { .row_size = sizeof(struct group) + COUNTERS_MAX * sizeof(struct count) },
         .histograms = ARRAY_OF(uint64_t[HISTOGRAM_BUCKETS]),
         .readings = TABLE_OF(struct group_reading, objects),
+        .nodes = TABLE_OF(struct group_node, placed_ns),
         .place_of_cpu = ARRAY_OF(uint32_t),
         .cgroup_taken = ARRAY_OF(bool),
         .threads = ARRAY_OF(struct thread_facts),
@@ -41,6 +42,7 @@ void query_free(struct query *query) {
     table_release(&query->quiet);
     table_release(&query->histograms);
     table_release(&query->readings);
+    table_release(&query->nodes);
     table_release(&query->place_of_cpu);
     table_release(&query->cgroup_taken);
     table_release(&query->threads);
@@ -152,6 +154,27 @@ static int sum_moves(struct query *query) {
             group->migrations_llc += row->count;
         if (!topology_same_node(query->epoch->topology, row->from_cpu, row->cpu))
             group->migrations_numa += row->count;
+    }
+    return 0;
+}
+
+static int sum_pages(struct query *query) {
+    table_truncate(&query->nodes, 0);
+    TABLE_FOREACH(const struct page_row, row, &query->frame->pages) {
+        if (!query_takes(query, SUBJECT(row)))
+            continue;
+        struct group *group = group_of(query, SUBJECT(row));
+        struct group_node key = { group ? table_position(&query->groups, group) : 0, row->node, 0 };
+        struct group_node *node = group ? table_upsert(&query->nodes, &key) : NULL;
+        if (!node)
+            return -ENOMEM;
+        node->placed_ns += row->run_ns;
+        group->placed_ns += row->run_ns;
+        group->remote_ns += row->remote_ns;
+        if (node->placed_ns > group->page_node_ns) {
+            group->page_node = row->node;
+            group->page_node_ns = node->placed_ns;
+        }
     }
     return 0;
 }
@@ -275,7 +298,7 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
         return -ENOMEM;
     if (query->by_culprit)
         return 0;
-    if (sum_moves(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
+    if (sum_moves(query) < 0 || sum_pages(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
         return -ENOMEM;
     return sum_readings(query);
 }

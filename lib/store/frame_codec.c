@@ -59,6 +59,7 @@ static void list_parts(const Wire__Frame *message, ProtobufCMessage *parts[PART_
     parts[PART_BLAME] = (ProtobufCMessage *)message->blame;
     parts[PART_MOVES] = (ProtobufCMessage *)message->moves;
     parts[PART_READINGS] = (ProtobufCMessage *)message->readings;
+    parts[PART_PAGES] = (ProtobufCMessage *)message->pages;
 }
 
 int frame_encode_as(const struct frame *frame, enum record_type type, struct table *out) {
@@ -91,6 +92,7 @@ int frame_encode_as(const struct frame *frame, enum record_type type, struct tab
     message.blame = &(Wire__Blame)WIRE__BLAME__INIT;
     message.moves = &(Wire__Moves)WIRE__MOVES__INIT;
     message.readings = &(Wire__Readings)WIRE__READINGS__INIT;
+    message.pages = frame->pages.count ? &(Wire__Pages)WIRE__PAGES__INIT : NULL;
     message.n_counts = frame->counter_count;
     message.counts = count_pointers;
 
@@ -98,7 +100,8 @@ int frame_encode_as(const struct frame *frame, enum record_type type, struct tab
     uint64_t *space = cells;
     list_parts(&message, parts);
     for (enum part part = 0; part < PART_COUNT; part++)
-        space = rows_to_columns(frame_part(frame, part), 0, parts[part], space);
+        if (parts[part])
+            space = rows_to_columns(frame_part(frame, part), 0, parts[part], space);
     for (size_t i = 0; i < frame->counter_count; i++) {
         count_pointers[i] = &counts[i];
         wire__counts__init(&counts[i]);

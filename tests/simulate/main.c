@@ -10,7 +10,7 @@
 #include "lib/base/time.h"
 #include "lib/store/recording_writer.h"
 #include "lib/store/trace_codec.h"
-#include "tests/simulate/simulator.h"
+#include "tests/simulate/plant.h"
 
 #define ERROR_USAGE (-EBADRQC)
 
@@ -26,10 +26,23 @@ static const char usage[] =
     "      --name TEXT          what the starved threads and their cgroup are called (api)\n"
     "      --seed N             the same seed gives the same file (0)\n"
     "      --tag KEY=VALUE      a tag, as 'topotop record' takes it\n"
-    "      --trace              also write each slice and wakeup\n";
+    "      --trace              also write each slice and wakeup\n"
+    "      --calm               leave out the solver, and the starved and throttled threads\n"
+    "      --plant KIND[=SIZE]  add a busy process 'victim' with this fault; SIZE is from 0 up to 1\n\n"
+    "KIND and what its SIZE is (0.3 unless given):\n"
+    "  cache-contention  the IPC lost while 'suspect' runs in bursts on another core of its cache\n"
+    "  smt-contention    the same, on the other thread of its core\n"
+    "  constant-sibling  the same, with a suspect that never rests\n"
+    "  phase-change      the IPC lost by its own doing after 20 s, just as the suspect starts\n"
+    "  lockstep          the IPC lost because it runs other code during the suspect's bursts\n"
+    "  slow-core         the share of a CPU that it uses, on the slowest kind of core (0.98)\n"
+    "  remote-memory     the share of its pages on another node (0.8)\n"
+    "  steal             the share of its CPU's time that is stolen\n"
+    "  nothing           a healthy victim\n";
 
 struct job {
     struct simulation simulation;
+    struct plant plant;
     uint64_t duration_ns;
     const char *path;
     bool help;
@@ -104,6 +117,15 @@ static int take_option(struct job *job, int code, char *argument) {
         job->simulation.on_trace = write_trace;
         job->simulation.context = job;
         return 0;
+    case 'C':
+        job->simulation.calm = true;
+        return 0;
+    case 'p':
+        if (job->simulation.plant || plant_parse(argument, &job->plant) < 0)
+            return log_error(ERROR_USAGE, "cannot plant '%s': it takes one KIND[=SIZE]; see --help",
+                             argument);
+        job->simulation.plant = &job->plant;
+        return 0;
     case 'h':
         job->help = true;
         return 0;
@@ -119,6 +141,7 @@ static int parse_options(struct job *job, int argc, char **argv) {
         { "threads", required_argument, NULL, 'n' },  { "cgroups", required_argument, NULL, 'c' },
         { "name", required_argument, NULL, 'N' },     { "seed", required_argument, NULL, 's' },
         { "tag", required_argument, NULL, 'g' },      { "trace", no_argument, NULL, 't' },
+        { "plant", required_argument, NULL, 'p' },    { "calm", no_argument, NULL, 'C' },
         { "help", no_argument, NULL, 'h' },           { 0 },
     };
 
@@ -164,6 +187,8 @@ static int run(int argc, char **argv) {
     r = simulator_new(&job.simulation, &simulator);
     if (r == -ENOMEM)
         return log_errno(r, "cannot simulate");
+    if (r == -ENODEV)
+        return log_error(ERROR_USAGE, "this topology lacks the cores, caches or nodes for that plant");
     if (r < 0)
         return log_error(
             ERROR_USAGE,

@@ -9,6 +9,7 @@
 
 enum {
     THREADS_PER_PROCESS = 4,
+    PLANTED_MAX = 2,
     FIRST_TID = 1000,
     TID_LIMIT = 1 << 22,
 };
@@ -137,9 +138,10 @@ int population_create(struct population *population, const struct simulation *si
         .task_count = simulation->threads ? simulation->threads : MAX(16, 4 * place_count),
         .place_count = place_count,
         .cgroup_count = simulation->cgroups ? simulation->cgroups : ROLE_SERVICE + ARRAY_SIZE(services),
+        .calm = simulation->calm,
     };
     population->random = random;
-    population->tasks = calloc(population->task_count, sizeof(*population->tasks));
+    population->tasks = calloc(population->task_count + PLANTED_MAX, sizeof(*population->tasks));
     population->queues = calloc(place_count, sizeof(void *));
     population->paths = calloc(population->cgroup_count, sizeof(*population->paths));
     if (!population->tasks || !population->queues || !population->paths)
@@ -160,10 +162,24 @@ int population_create(struct population *population, const struct simulation *si
             snprintf(population->paths[task->cgroup].text, sizeof(population->paths->text), "/%s",
                      simulation->name);
         }
+        task->references = USUAL_REFERENCES;
         task->last_place = task->place;
         task->cgroup_path = population->paths[task->cgroup].text;
     }
     return 0;
+}
+
+struct task *population_add(struct population *population, const char *command, const char *cgroup_path,
+                            unsigned place) {
+    struct task *task = &population->tasks[population->task_count++];
+
+    *task = (struct task){ .role = ROLE_PLANTED,
+                           .identity.uid = 1002,
+                           .cgroup_path = cgroup_path,
+                           .place = place,
+                           .last_place = place };
+    name_task(population, task, command, NULL);
+    return task;
 }
 
 void population_release(struct population *population) {
@@ -209,6 +225,8 @@ void population_advance(struct population *population, double elapsed_s, uint64_
         double noise = task->role == ROLE_SERVICE ? 0.3 : 0.02;
         task->demand =
             task->appetite * tide(task, elapsed_s) * random_between(population->random, 1 - noise, 1 + noise);
+        if (population->calm && task->role < ROLE_SERVICE)
+            task->demand = 0;
         if (task->demand > 0) {
             task->next = population->queues[task->place];
             population->queues[task->place] = task;

@@ -8,6 +8,9 @@
 #include "lib/frame/frame.h"
 #include "tests/simulate/simulator.h"
 
+/* Accesses to the last-level cache per instruction. */
+#define USUAL_REFERENCES 0.02
+
 enum role {
     ROLE_STARVED,
     ROLE_HOG,
@@ -15,6 +18,7 @@ enum role {
     ROLE_SOLVER,
     ROLE_SERVICE, /* moves between CPUs */
     ROLE_SCRIPT,  /* a new process in every interval */
+    ROLE_PLANTED,
 };
 
 struct task {
@@ -30,6 +34,7 @@ struct task {
     double demand;   /* and in this interval; 0 while it sleeps */
     double ipc;
     double miss_ratio;
+    double references;
     size_t row;        /* its place in the work of the frame being made */
     struct task *next; /* among those that want its CPU */
 };
@@ -43,12 +48,19 @@ struct population {
     struct cgroup_path *paths;
     uint64_t next_tid;
     uint64_t *random;
+    bool calm;
+    struct task *victim; /* of a plant, or NULL */
+    struct task *suspect;
+    double suspect_turns_s; /* when it next starts or stops */
 };
 
 /* Borrows `random`. Release the population after a failure too. */
 int population_create(struct population *population, const struct simulation *simulation,
                       unsigned place_count, uint64_t *random);
 void population_release(struct population *population);
+/* One of at most two more processes, pinned and as yet asleep. Borrows `cgroup_path`. */
+struct task *population_add(struct population *population, const char *command, const char *cgroup_path,
+                            unsigned place);
 /* Fills the queues for the interval that starts then. */
 void population_advance(struct population *population, double elapsed_s, uint64_t now_ns);
 

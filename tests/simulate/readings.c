@@ -114,7 +114,7 @@ void readings_count(struct work_row *row, const struct task *task, const struct 
 
     counts[CYCLES] = run_s * clock_hz(topology, row->cpu, busy);
     counts[INSTRUCTIONS] = counts[CYCLES] * ipc * random_between(random, 0.97, 1.03);
-    counts[CACHE_REFERENCES] = counts[INSTRUCTIONS] * 0.02;
+    counts[CACHE_REFERENCES] = counts[INSTRUCTIONS] * task->references;
     counts[CACHE_MISSES] = counts[CACHE_REFERENCES] * task->miss_ratio * random_between(random, 0.9, 1.1);
     counts[BRANCHES] = counts[INSTRUCTIONS] * 0.17;
     counts[BRANCH_MISSES] = counts[BRANCHES] * (task->role == ROLE_SOLVER ? 0.002 : 0.03);

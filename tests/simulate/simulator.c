@@ -5,6 +5,7 @@
 
 #include "lib/base/time.h"
 #include "lib/frame/histogram.h"
+#include "tests/simulate/plant.h"
 #include "tests/simulate/random.h"
 #include "tests/simulate/readings.h"
 #include "tests/simulate/tracing.h"
@@ -86,6 +87,9 @@ int simulator_new(const struct simulation *simulation, struct simulator **ret) {
     if (!simulator->busy || trace_new(&simulator->tracing.trace) < 0 ||
         population_create(&simulator->population, simulation, places, &simulator->random) < 0)
         return -ENOMEM;
+    r = simulation->plant ? plant_prepare(simulation->plant, simulator->epoch, &simulator->population) : 0;
+    if (r < 0)
+        return r;
     *ret = TAKE(simulator);
     return 0;
 }
@@ -264,6 +268,7 @@ static int add_nobody(struct frame *frame, enum thread_kind kind, thread_ref *re
 
 int simulator_next(struct simulator *simulator, uint64_t max_ns, struct frame *frame) {
     const struct epoch *epoch = simulator->epoch;
+    const struct plant *plant = simulator->simulation.plant;
     struct shift shift = { .simulator = simulator, .frame = frame };
 
     frame_reset(frame, epoch->counter_count);
@@ -273,6 +278,8 @@ int simulator_next(struct simulator *simulator, uint64_t max_ns, struct frame *f
     frame->start_ns = start_ns + simulator->elapsed_ns;
     frame->end_ns = frame->start_ns + frame->covered_ns;
     frame->wall_start_ns = start_wall_ns + simulator->elapsed_ns;
+    if (plant)
+        plant_advance(plant, &simulator->population, ns_to_seconds(simulator->elapsed_ns));
     population_advance(&simulator->population, ns_to_seconds(simulator->elapsed_ns), frame->start_ns);
     simulator->elapsed_ns += frame->covered_ns;
 
@@ -283,5 +290,7 @@ int simulator_next(struct simulator *simulator, uint64_t max_ns, struct frame *f
         r = run_cpu(shift, place);
     if (r >= 0)
         r = readings_add(frame, epoch->topology, simulator->busy, &simulator->random);
+    if (r >= 0 && plant)
+        r = plant_finish(plant, &simulator->population, epoch->topology, frame);
     return r >= 0 && simulator->simulation.on_trace ? tracing_flush(&simulator->tracing, frame) : r;
 }

@@ -7,7 +7,7 @@
 
 #include "lib/frame/schema.h"
 
-static const enum part task_parts[] = { PART_WORK, PART_WAITS, PART_BLAME, PART_MOVES };
+static const enum part task_parts[] = { PART_WORK, PART_WAITS, PART_BLAME, PART_MOVES, PART_PAGES };
 
 int cgroup_tree_init(struct cgroup_tree *tree) {
     uint64_t ignored = 0;

@@ -1,0 +1,46 @@
+/*
+ * Compares a value of each task in the intervals with and without each of its neighbours, and keeps the one
+ * beside which it is most surely lower: its suspect. docs/hardware-rules.md has the method.
+ */
+#pragma once
+
+#include "lib/query/query.h"
+
+enum {
+    SUSPECT_SAMPLES = 128,
+    SUSPECT_COLUMNS_MAX = 8, /* the value itself, and others to compare under the same suspect */
+};
+
+/* What a function of the language asks. */
+enum suspect_question {
+    SUSPECT_NONE,
+    SUSPECT_CONFIDENCE,
+    SUSPECT_RUNNING,
+    SUSPECT_UNTESTED,
+    SUSPECT_WITH,
+    SUSPECT_WITHOUT,
+};
+
+struct suspects;
+
+/* Whether the grouping has one cgroup, process, thread or command in each row, and no culprit. */
+bool suspects_suits(const struct grouping *grouping);
+int suspects_new(const struct grouping *grouping, struct suspects **ret);
+void suspects_free(struct suspects *suspects); /* accepts NULL */
+void suspects_forget(struct suspects *suspects);
+
+/* The column that keeps the values called `name`, or -E2BIG. The first is the one that picks the suspect. */
+int suspects_column(struct suspects *suspects, uint64_t name);
+
+/* Adds a sample, with column 0 of these rows. Neighbours are taken from the whole frame, whatever the filter.
+ */
+int suspects_add(struct suspects *suspects, const struct epoch *epoch, const struct frame *frame,
+                 size_t row_count, const uint64_t *identities, const struct value *values);
+/* Fills in another column of the newest sample. */
+void suspects_add_column(struct suspects *suspects, unsigned column, size_t row_count,
+                         const uint64_t *identities, const struct value *values);
+
+struct value suspects_answer(struct suspects *suspects, uint64_t identity, enum suspect_question question,
+                             unsigned column);
+/* The identity of the suspect's row in the same grouping, or 0. */
+uint64_t suspects_find(struct suspects *suspects, uint64_t identity);
