@@ -6,6 +6,7 @@
 #include "lib/base/suggest.h"
 #include "tui/commands/diff.h"
 #include "tui/commands/doctor.h"
+#include "tui/commands/explain.h"
 #include "tui/commands/export.h"
 #include "tui/commands/list.h"
 #include "tui/commands/record.h"
@@ -60,6 +61,13 @@ static const struct command commands[] = {
         .run = stat_run,
     },
     {
+        .name = "explain",
+        .usage = "explain [OPTION]... [-- COMMAND...]",
+        .help = "Find what cost time in a span or for a command, say why, and say what to do.",
+        .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_OUTPUT,
+        .run = explain_run,
+    },
+    {
         .name = "record",
         .usage = "record -o FILE [OPTION]... [-- COMMAND...]",
         .help = "Write a recording, for --replay.",
@@ -97,8 +105,8 @@ static const struct command commands[] = {
     },
     {
         .name = "list",
-        .usage = "list events|metrics [PATTERN] [OPTION]...",
-        .help = "List the events or the metrics, and whether each works here.",
+        .usage = "list events|metrics|rules [PATTERN] [OPTION]...",
+        .help = "List the events, metrics or rules, and whether each works here.",
         .groups = OPTIONS_SOURCE | OPTIONS_OUTPUT | OPTIONS_OPERANDS,
         .operands_min = 1,
         .operands_max = 2,

@@ -44,7 +44,7 @@ int adviser_new(struct adviser **ret) {
 void adviser_free(struct adviser *adviser) {
     if (!adviser)
         return;
-    survey_release(&adviser->survey);
+    survey_discard(&adviser->survey);
     free(adviser->offered_command);
     free(adviser->kept_command);
     free(adviser);

@@ -15,11 +15,15 @@ enum finding_event {
     FINDING_ENDED
 };
 
+struct phases;
+
 struct explainer_options {
     /* If set, called from within explainer_add() and explainer_finish(). The finding is borrowed. */
     void (*on_event)(enum finding_event event, const struct finding *finding, void *context);
     void *context;
     bool keeps_costliest; /* past the limit, forget the cheapest ended finding and not the oldest */
+    /* For {change} and {drift}, which decline without. Borrowed; give it each frame first. */
+    const struct phases *phases;
 };
 
 struct explainer;

@@ -2,7 +2,12 @@
 #pragma once
 
 #include "lib/base/cpulist.h"
-#include "lib/query/dimension.h"
+#include "lib/query/metric.h"
+
+enum {
+    PARTY_LABEL_SIZE = 4096,
+    AMOUNT_TEXT_SIZE = 48,
+};
 
 /* A cgroup, process or thread, or an object of the topology. The strings are untrusted bytes. */
 struct party {
@@ -40,3 +45,9 @@ struct unchecked {
 
 /* "/a/b", "solver (812)", "CPU 3", "l3 1" or "the machine", unescaped. Returns `out`. */
 char *party_label(const struct party *party, char *out, size_t size);
+/* Whether all of `inner` is part of `outer`. A place holds any task. */
+bool party_lies_within(const struct party *inner, const struct party *outer);
+bool party_equal(const struct party *a, const struct party *b);
+
+/* For sentences: "1.15 s", "12 min", "73%", "1.2 million". Returns `out`. */
+char *amount_format(double number, enum metric_unit unit, char out[AMOUNT_TEXT_SIZE]);

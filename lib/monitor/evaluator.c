@@ -98,6 +98,17 @@ static int describe(struct evaluator *evaluator, const char *name, struct measur
     return 0;
 }
 
+static void bind_step(const struct evaluator *evaluator, sheet_ref sheet, step_ref step,
+                      struct measure *measure) {
+    const struct step *planned = plan_step_at(evaluator, step);
+
+    measure->metric.missing = planned->absence == QUALITY_UNSUPPORTED ? planned->cause : NULL;
+    measure->mismatch = planned->absence == QUALITY_UNDEFINED ? planned->cause : NULL;
+    measure->query = plan_sheet_at(evaluator, sheet)->query;
+    measure->step = (uint32_t)step;
+    measure->readings = planned->readings;
+}
+
 int evaluator_measure(struct evaluator *evaluator, const struct grouping *grouping, const char *name,
                       struct measure *ret, struct reason *why) {
     struct measure measure = { .evaluator = evaluator };
@@ -109,14 +120,33 @@ int evaluator_measure(struct evaluator *evaluator, const struct grouping *groupi
         return r;
     if (plan_sheet(evaluator, grouping, true, &sheet) < 0 || plan_name(evaluator, sheet, name, &step) < 0)
         return reason_set(why, -ENOMEM, "out of memory");
-    const struct step *planned = plan_step_at(evaluator, step);
-    measure.metric.missing = planned->absence == QUALITY_UNSUPPORTED ? planned->cause : NULL;
-    measure.mismatch = planned->absence == QUALITY_UNDEFINED ? planned->cause : NULL;
-    measure.query = plan_sheet_at(evaluator, sheet)->query;
-    measure.step = (uint32_t)step;
-    measure.readings = planned->readings;
+    bind_step(evaluator, sheet, step, &measure);
     *ret = measure;
     return 0;
+}
+
+int evaluator_measure_expression(struct evaluator *evaluator, const struct grouping *grouping,
+                                 const struct monitor *expression, struct measure *ret) {
+    const struct forest *forest = &evaluator->monitors->forest;
+    const struct node *root = forest_node(forest, expression->root);
+    struct measure measure = { .evaluator = evaluator };
+    struct reason why;
+    sheet_ref sheet = 0;
+    step_ref step = 0;
+
+    if (root->kind != NODE_NAME ||
+        describe(evaluator, names_get(&forest->names, root->name), &measure, &why) < 0)
+        measure.metric = describe_monitor(expression);
+    if (plan_sheet(evaluator, grouping, true, &sheet) < 0 ||
+        plan_expression(evaluator, sheet, expression, &step) < 0)
+        return -ENOMEM;
+    bind_step(evaluator, sheet, step, &measure);
+    *ret = measure;
+    return 0;
+}
+
+bool measure_looks_back(const struct measure *measure) {
+    return plan_step_at(measure->evaluator, measure->step)->looks_back;
 }
 
 static int list_one(struct evaluator *evaluator, const char *name, const struct monitor *monitor,

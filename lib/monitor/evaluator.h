@@ -37,12 +37,22 @@ int evaluator_query(struct evaluator *evaluator, const struct grouping *grouping
 /* On -ENOENT, `why` has the nearest valid names. An event that is not being collected is a missing metric. */
 int evaluator_measure(struct evaluator *evaluator, const struct grouping *grouping, const char *name,
                       struct measure *ret, struct reason *why);
+/* The same for one of monitors_add_expression(). A lone name gives it its unit. */
+int evaluator_measure_expression(struct evaluator *evaluator, const struct grouping *grouping,
+                                 const struct monitor *expression, struct measure *ret);
 /* Adds a measure of every metric and monitor, each for the rows of its own level, to an array of them. */
 int evaluator_list(struct evaluator *evaluator, struct table *measures);
 
 /* Both borrow the frame until the next. A sample also becomes the newest entry of every history. */
 int evaluator_sample(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
 int evaluator_run(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
+/*
+ * A sample in which only what is asked for gets worked out: begin it, then compute each measure before
+ * reading it or its query. Histories get the sample only if they are part of such a measure.
+ */
+void evaluator_begin(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
+int evaluator_compute(struct evaluator *evaluator, const struct measure *measure);
+bool measure_looks_back(const struct measure *measure);
 /* The longest window of its measures in seconds, one interval at least; 0 when none looks back in time. */
 double evaluator_memory_s(const struct evaluator *evaluator);
 /* Whether frames may not be merged with their threads folded together. */

@@ -111,6 +111,23 @@ int monitors_new(const struct config *config, const struct table *functions, str
     return r;
 }
 
+int monitors_add_expression(struct monitors *monitors, const struct config_section *section,
+                            struct config_origin origin, const char *text, size_t *ret, struct reason *why) {
+    struct monitor monitor = { .section = section,
+                               .name = section->name,
+                               .unit = "",
+                               .description = "",
+                               .origin = origin,
+                               .first_node = (node_ref)monitors->forest.nodes.count,
+                               .object = EVERY_OBJECT };
+    struct reason cause;
+
+    if (expression_parse(&monitors->forest, text, &monitor.root, &cause) < 0)
+        return config_error(why, origin, "%s", cause.text);
+    *ret = monitors->all.count;
+    return table_extend(&monitors->all, &monitor, 1) < 0 ? reason_set(why, -ENOMEM, "out of memory") : 0;
+}
+
 void monitors_free(struct monitors *monitors) {
     if (!monitors)
         return;

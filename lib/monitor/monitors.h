@@ -46,6 +46,13 @@ int monitors_new(const struct config *config, const struct table *functions, str
 void monitors_free(struct monitors *monitors); /* accepts NULL */
 DEFINE_CLEANUP(struct monitors *, monitors_free)
 
+/*
+ * Adds a monitor of any row that no name finds, for an expression in another kind of section. Gives its
+ * position in `all`. Call monitors_check_levels() after the last.
+ */
+int monitors_add_expression(struct monitors *monitors, const struct config_section *section,
+                            struct config_origin origin, const char *text, size_t *ret, struct reason *why);
+
 /* In any letter case. NULL when there is none. */
 const struct monitor *monitors_find(const struct monitors *monitors, const char *name);
 

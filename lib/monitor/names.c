@@ -38,8 +38,10 @@ int monitors_add_events(const struct monitors *monitors, const char *name, struc
     int r = !visited ? -ENOMEM : name ? add_events(monitors, name, visited, events) : 0;
 
     TABLE_FOREACH(const struct monitor, monitor, &monitors->all)
-        if (r >= 0 && !name && !monitor->section->shipped)
-            r = add_events(monitors, monitor->name, visited, events);
+        for (node_ref node = monitor->first_node;
+             !name && !monitor->section->shipped && node <= monitor->root; node++)
+            if (r >= 0 && name_at(monitors, node))
+                r = add_events(monitors, name_at(monitors, node), visited, events);
     TABLE_FOREACH(const struct config_section, section, &monitors->config->sections)
         if (r >= 0 && !name && section->kind == SECTION_SIGNAL && !section->shipped)
             r = add_events(monitors, section->name, visited, events);
@@ -58,7 +60,8 @@ int monitors_check_name(const struct monitors *monitors, const struct epoch *epo
     for (size_t i = 0; i < metric_count(epoch); i++)
         suggestions_offer(&nearest, metric_at(epoch, i).name);
     TABLE_FOREACH(const struct monitor, monitor, &monitors->all)
-        suggestions_offer(&nearest, monitor->name);
+        if (monitor->section->kind == SECTION_MONITOR)
+            suggestions_offer(&nearest, monitor->name);
     presets_offer(monitors->config, &nearest);
     (void)event_name_is_known(name, &nearest);
 

@@ -99,8 +99,11 @@ static const struct step *absent_operand(const struct evaluator *evaluator, cons
 static int add_derived(struct evaluator *evaluator, struct step *step, step_ref *ret) {
     const struct step *absent = absent_operand(evaluator, step);
 
-    for (unsigned i = 0; i < operand_count(step); i++)
+    step->looks_back = step->kind == STEP_OVER || step->kind == STEP_SUSPECTS;
+    for (unsigned i = 0; i < operand_count(step); i++) {
         step->readings |= plan_step_at(evaluator, step->operands[i])->readings;
+        step->looks_back |= plan_step_at(evaluator, step->operands[i])->looks_back;
+    }
     return absent ? add_absence(evaluator, step->sheet, absent->absence, absent->cause, ret)
                   : add_step(evaluator, step, ret);
 }
@@ -207,6 +210,7 @@ static int plan_metric(struct evaluator *evaluator, sheet_ref sheet, const char 
     if (step.metric.missing)
         return add_absence(evaluator, sheet, QUALITY_UNSUPPORTED, step.metric.missing, ret);
     step.text = step.metric.name;
+    metric_prepare(&step.metric, plan_sheet_at(evaluator, sheet)->query);
     if (step.metric.series && step.metric.series->kind != SERIES_COUNTER)
         step.readings = step.metric.series->per_cgroup ? READS_CGROUPS : READS_CGROUPS | READS_OBJECTS;
     return add_step(evaluator, &step, ret);
@@ -337,14 +341,18 @@ static int plan_node(struct evaluator *evaluator, struct context context, node_r
     return r >= 0 && node->kind == NODE_OVER ? add_history(evaluator, node, *ret) : r;
 }
 
-int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, step_ref *ret) {
-    const struct monitor *monitor = monitors_find(evaluator->monitors, name);
+int plan_expression(struct evaluator *evaluator, sheet_ref sheet, const struct monitor *monitor,
+                    step_ref *ret) {
     struct context context = { .sheet = sheet, .narrowing = sheet };
 
-    if (!monitor)
-        return plan_metric(evaluator, sheet, name, ret);
     /* To a monitor of any row, the view's dimensions are its own: its parent is all of the machine. */
     if (!monitor->placed && plan_sheet(evaluator, &(struct grouping){ 0 }, false, &context.narrowing) < 0)
         return -ENOMEM;
     return plan_monitor(evaluator, context, monitor, true, ret);
+}
+
+int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, step_ref *ret) {
+    const struct monitor *monitor = monitors_find(evaluator->monitors, name);
+    return monitor ? plan_expression(evaluator, sheet, monitor, ret)
+                   : plan_metric(evaluator, sheet, name, ret);
 }

@@ -21,6 +21,7 @@ struct sheet {
     size_t row_count;
     bool needs_identities;
     struct table identities; /* of uint64_t */
+    uint64_t round;          /* here and below: the evaluator's, once it is computed in that round */
 };
 
 /* Which row of an outer sheet holds each row of an inner one. */
@@ -33,6 +34,7 @@ struct link {
     /* Of uint32_t. The objects below an outer row are a list, from its first through each one's next. */
     struct table firsts;
     struct table nexts;
+    uint64_t round;
 };
 
 enum step_kind {
@@ -63,7 +65,9 @@ struct step {
     struct history *history;
     struct suspects *suspects; /* its first operand's; the step that asks for the confidence owns it */
     unsigned suspects_column;
-    size_t column; /* its start in evaluator.values */
+    size_t column;   /* its start in evaluator.values */
+    bool looks_back; /* it or an operand has a history */
+    uint64_t round;
 };
 
 struct evaluator {
@@ -77,12 +81,20 @@ struct evaluator {
     struct table texts;   /* of char * */
     struct table values;  /* of struct value */
     struct table scratch; /* of double */
+
+    /* Since evaluator_begin(). */
+    uint64_t round;
+    const struct frame *frame;
+    const struct filter *filter;
+    size_t cells;
 };
 
 /* Finds or adds the sheet. With `computed`, it gets its query. */
 int plan_sheet(struct evaluator *evaluator, const struct grouping *grouping, bool computed, sheet_ref *ret);
 /* Adds the steps for a name, in a view of this sheet. */
 int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, step_ref *ret);
+int plan_expression(struct evaluator *evaluator, sheet_ref sheet, const struct monitor *monitor,
+                    step_ref *ret);
 /* Sets up evaluator.bound. */
 struct table plan_no_monitors(void);
 

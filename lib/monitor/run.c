@@ -169,3 +169,48 @@ int evaluator_sample(struct evaluator *evaluator, const struct frame *frame, con
 int evaluator_run(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter) {
     return run(evaluator, frame, filter, false);
 }
+
+void evaluator_begin(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter) {
+    evaluator->round++;
+    evaluator->frame = frame;
+    evaluator->filter = filter;
+    evaluator->cells = 0;
+}
+
+static int compute_sheet(struct evaluator *evaluator, struct sheet *sheet) {
+    if (sheet->round == evaluator->round)
+        return 0;
+    sheet->round = evaluator->round;
+    if (run_sheet(evaluator, sheet, evaluator->frame, evaluator->filter) < 0)
+        return -ENOMEM;
+    return resize(&evaluator->scratch, sheet->row_count + 1) ? 0 : -ENOMEM;
+}
+
+static int compute_step(struct evaluator *evaluator, step_ref position) {
+    struct step *step = plan_step_at(evaluator, position);
+    struct sheet *sheet = plan_sheet_at(evaluator, step->sheet);
+
+    if (step->round == evaluator->round)
+        return 0;
+    step->round = evaluator->round;
+    if (compute_sheet(evaluator, sheet) < 0)
+        return -ENOMEM;
+    /* Unused operands are step 0, which costs less to compute than to tell apart. */
+    for (size_t i = 0; i < OPERANDS_MAX; i++)
+        if (compute_step(evaluator, step->operands[i]) < 0)
+            return -ENOMEM;
+    if (step->kind == STEP_LOOKUP || step->kind == STEP_ACROSS) {
+        struct link *link = table_at(&evaluator->links, step->link);
+        if (link->round != evaluator->round && run_link(evaluator, link) < 0)
+            return -ENOMEM;
+        link->round = evaluator->round;
+    }
+    step->column = evaluator->cells;
+    evaluator->cells += sheet->row_count + 1;
+    return resize(&evaluator->values, evaluator->cells) ? run_step(evaluator, step, evaluator->frame)
+                                                        : -ENOMEM;
+}
+
+int evaluator_compute(struct evaluator *evaluator, const struct measure *measure) {
+    return compute_step(evaluator, measure->step);
+}

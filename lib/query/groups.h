@@ -49,6 +49,9 @@ struct group {
     uint64_t wait_ns;
     uint64_t wait_max_ns;
     uint64_t throttled_wait_ns;
+    uint64_t own_wait_ns;
+    uint64_t neighbour_wait_ns;
+    uint64_t blame_flags;
     uint64_t waits;
     uint64_t switches;
     uint64_t preemptions;
@@ -100,6 +103,7 @@ struct query {
     struct grouping grouping;
     bool by_places_only;
     bool by_culprit;
+    bool splits_waits;
 
     const struct epoch *epoch;
     const struct frame *frame;

@@ -71,6 +71,21 @@ static struct value throttled_wait(const struct scope *scope) {
     return value;
 }
 
+static struct value wait_behind(const struct scope *scope, uint64_t ns) {
+    if (!scope->query->splits_waits && !scope->query->by_culprit)
+        return value_missing(QUALITY_NOT_COUNTED);
+    return (struct value){ ns_to_seconds(ns),
+                           scope->group->blame_flags & ROW_ESTIMATED ? QUALITY_ESTIMATED : QUALITY_EXACT };
+}
+
+static struct value own_wait(const struct scope *scope) {
+    return wait_behind(scope, scope->group->own_wait_ns);
+}
+
+static struct value neighbour_wait(const struct scope *scope) {
+    return wait_behind(scope, scope->group->neighbour_wait_ns);
+}
+
 static struct value wait_quantile(const struct scope *scope, double share) {
     if (!scope->group->histogram)
         return value_missing(QUALITY_UNDEFINED);
@@ -156,6 +171,11 @@ static const struct scheduler_metric scheduler_metrics[] = {
       SUM_OF(wait_max_ns) },
     { "wait_throttled_s", "The part of the wait that a CPU quota caused", UNIT_SECONDS, OF_WAITS,
       .needs_bpf = true, .by_culprit = true, .additive = true, .compute = throttled_wait },
+    { "wait_own_s", "The part of the wait behind tasks of the same cgroup that the filter takes",
+      UNIT_SECONDS, OF_WAITS, .needs_bpf = true, .by_culprit = true, .additive = true, .compute = own_wait },
+    { "wait_neighbour_s", "The part of the wait behind tasks of other cgroups, or outside the filter",
+      UNIT_SECONDS, OF_WAITS, .needs_bpf = true, .by_culprit = true, .additive = true,
+      .compute = neighbour_wait },
     { "waits", "Waits that ended", UNIT_COUNT, OF_WAITS, SUM_OF(waits) },
     { "switches", "Switches away from the thread", UNIT_COUNT, OF_RUNS, SUM_OF(switches) },
     { "preemptions", "Switches in which the thread stayed runnable", UNIT_COUNT, OF_RUNS,
@@ -208,10 +228,18 @@ bool metric_is_built_in(const char *name) {
     return false;
 }
 
+static bool splits_waits(const struct scheduler_metric *metric) {
+    return metric && (metric->compute == own_wait || metric->compute == neighbour_wait);
+}
+
+void metric_prepare(const struct metric *metric, struct query *query) {
+    query->splits_waits |= splits_waits(metric->scheduler);
+}
+
 bool metric_needs_pairs(const struct metric *metric) {
     const struct scheduler_metric *scheduler = metric->scheduler;
-    return scheduler && (scheduler->compute == throttled_wait || scheduler->compute == migrations_llc ||
-                         scheduler->compute == migrations_numa);
+    return scheduler && (splits_waits(scheduler) || scheduler->compute == throttled_wait ||
+                         scheduler->compute == migrations_llc || scheduler->compute == migrations_numa);
 }
 
 size_t metric_count(const struct epoch *epoch) {

@@ -29,6 +29,8 @@ int metric_find(const struct epoch *epoch, const char *name, struct metric *ret,
 bool metric_is_built_in(const char *name);
 /* Whether it is made from a frame's blame or moves even for rows that have no culprit. */
 bool metric_needs_pairs(const struct metric *metric);
+/* Has the query's later runs make the sums that only this metric needs. */
+void metric_prepare(const struct metric *metric, struct query *query);
 size_t metric_count(const struct epoch *epoch);
 struct metric metric_at(const struct epoch *epoch, size_t index);
 

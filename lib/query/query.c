@@ -124,20 +124,33 @@ static int sum_work(struct query *query, bool tells_owners_apart) {
     return 0;
 }
 
+static void add_blame(const struct query *query, struct group *group, const struct blame_row *row) {
+    uint64_t kind = frame_thread(query->frame, row->culprit)->kind;
+    bool is_own = row->culprit_cgroup == row->cgroup &&
+                  ((struct thread_facts *)table_at(&query->threads, row->culprit))->taken;
+
+    if (kind == THREAD_QUOTA)
+        group->throttled_wait_ns += row->wait_ns;
+    else if (kind == THREAD_TASK || kind == THREAD_OTHER)
+        *(is_own ? &group->own_wait_ns : &group->neighbour_wait_ns) += row->wait_ns;
+    group->blame_flags |= kind == THREAD_UNATTRIBUTED ? ROW_ESTIMATED : row->flags;
+    if (query->by_culprit) {
+        group->wait_ns += row->wait_ns;
+        group->flags |= row->flags;
+    }
+}
+
 static int sum_blame(struct query *query) {
     TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
         struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit, row->culprit_cgroup };
-        bool throttled = frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
-        if (!(query->by_culprit || throttled) || !query_takes(query, subject))
+        bool wanted = query->by_culprit || query->splits_waits ||
+                      frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
+        if (!wanted || !query_takes(query, subject))
             continue;
         struct group *group = group_of(query, subject);
         if (!group)
             return -ENOMEM;
-        group->throttled_wait_ns += throttled ? row->wait_ns : 0;
-        if (query->by_culprit) {
-            group->wait_ns += row->wait_ns;
-            group->flags |= row->flags;
-        }
+        add_blame(query, group, row);
     }
     return 0;
 }

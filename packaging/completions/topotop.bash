@@ -95,7 +95,7 @@ _topotop() {
     elif [[ $cword -eq 1 && ${#commands[@]} -gt 0 ]]; then
         _topotop_offer "" "${commands[@]}"
     elif [[ ${command[*]} == list && $cword -eq 2 ]]; then
-        _topotop_offer "" events metrics
+        _topotop_offer "" events metrics rules
     elif [[ ${command[*]} == @(export|runs|diff) ]]; then
         _filedir
     else

@@ -65,7 +65,7 @@ _topotop() {
     done
 
     case $command in
-    list) specs+=('1:what:(events metrics)' '2::pattern: ') ;;
+    list) specs+=('1:what:(events metrics rules)' '2::pattern: ') ;;
     export | runs | diff) specs+=('*:recording:_files') ;;
     '') ((CURRENT > 2 || !$#commands)) || specs+=('1::command:{_describe command commands}') ;;
     esac

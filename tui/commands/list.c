@@ -6,6 +6,7 @@
 #include "lib/base/text.h"
 #include "tui/commands/list_events.h"
 #include "tui/commands/list_metrics.h"
+#include "tui/commands/list_rules.h"
 
 static const struct {
     const char *name;
@@ -14,6 +15,7 @@ static const struct {
 } subjects[] = {
     { "events", list_events },
     { "metrics", list_metrics },
+    { "rules", list_rules },
 };
 
 int list_run(const struct options *options) {

@@ -104,21 +104,26 @@ int report_sort_rows(struct report *report) {
     return 0;
 }
 
-void report_warnings(const struct report *report, void (*say)(const char *sentence, void *context),
-                     void *context) {
-    const struct frame *frame = report->frame;
-    double unattributed_s = ns_to_seconds(frame_unattributed_ns(frame));
+void health_warnings(const uint64_t health[HEALTH_COUNT], uint64_t unattributed_ns,
+                     void (*say)(const char *sentence, void *context), void *context) {
     char sentence[256];
 
     for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
-        if (health_fields[i].warning && frame->health[i]) {
-            snprintf(sentence, sizeof(sentence), "%s: %" PRIu64, health_fields[i].warning, frame->health[i]);
+        if (health_fields[i].warning && health[i]) {
+            snprintf(sentence, sizeof(sentence), "%s: %" PRIu64, health_fields[i].warning, health[i]);
             say(sentence, context);
         }
     }
-    if (frame_is_much_unattributed(frame)) {
+    if (unattributed_ns) {
         snprintf(sentence, sizeof(sentence), "%.3gs of the machine's CPU time could not be traced to a task",
-                 unattributed_s);
+                 ns_to_seconds(unattributed_ns));
         say(sentence, context);
     }
+}
+
+void report_warnings(const struct report *report, void (*say)(const char *sentence, void *context),
+                     void *context) {
+    const struct frame *frame = report->frame;
+    health_warnings(frame->health, frame_is_much_unattributed(frame) ? frame_unattributed_ns(frame) : 0, say,
+                    context);
 }

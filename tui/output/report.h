@@ -29,6 +29,14 @@ int report_sort_rows(struct report *report);
 /* Calls `say` with one sentence for each thing that was merged or lost. */
 void report_warnings(const struct report *report, void (*say)(const char *sentence, void *context),
                      void *context);
+/* The same for counts that were added up elsewhere. */
+void health_warnings(const uint64_t health[HEALTH_COUNT], uint64_t unattributed_ns,
+                     void (*say)(const char *sentence, void *context), void *context);
+
+/* A table's first line, and a `say` for its last ones. */
+void print_span_heading(const char *host, uint64_t wall_start_ns, uint64_t covered_ns,
+                        enum collector_kind collector, FILE *stream);
+void print_warning(const char *sentence, void *stream);
 
 struct health_field {
     const char *name;

@@ -7,17 +7,18 @@
 #include "tui/output/report.h"
 #include "tui/output/units.h"
 
-static void print_heading(const struct report *report, FILE *stream) {
-    time_t start = (time_t)(report->frame->wall_start_ns / NS_PER_S);
+void print_span_heading(const char *host, uint64_t wall_start_ns, uint64_t covered_ns,
+                        enum collector_kind collector, FILE *stream) {
+    time_t start = (time_t)(wall_start_ns / NS_PER_S);
     struct tm local = { 0 };
     char when[64];
-    char host[256];
+    char name[256];
 
     localtime_r(&start, &local);
     strftime(when, sizeof(when), "%F %T", &local);
-    fprintf(stream, "%s%s  %s  %.3fs  collector: %s\n", report->number ? "\n" : "",
-            text_escape(report->epoch->host, terminal_text_target(), host, sizeof(host)), when,
-            ns_to_seconds(report->frame->covered_ns), collector_name(report->epoch->collector));
+    fprintf(stream, "%s  %s  %.3fs  collector: %s\n",
+            text_escape(host, terminal_text_target(), name, sizeof(name)), when, ns_to_seconds(covered_ns),
+            collector_name(collector));
 }
 
 /* Every cell of a metric ends in a mark or a blank, which keeps the digits in line. */
@@ -130,7 +131,7 @@ static void print_legend_line(const struct report *report, enum quality quality,
     fputc('\n', stream);
 }
 
-static void print_warning(const char *sentence, void *stream) {
+void print_warning(const char *sentence, void *stream) {
     fprintf(stream, "warning: %s\n", sentence);
 }
 
@@ -144,7 +145,9 @@ int report_print_table(const struct report *report, FILE *stream) {
     add_header(&grid, report, named);
     TABLE_FOREACH(struct report_row, row, &report->rows)
         qualities |= add_row(&grid, report, named, row->group);
-    print_heading(report, stream);
+    fputs(report->number ? "\n" : "", stream);
+    print_span_heading(report->epoch->host, report->frame->wall_start_ns, report->frame->covered_ns,
+                       report->epoch->collector, stream);
     int r = grid_print(&grid, stream);
     if (r < 0)
         return r;

@@ -78,8 +78,8 @@ static int add_work(struct survey *survey, const struct work_row *row) {
 
     /* A thread that both name belongs to the one that names it more closely. */
     if (is_subject && is_culprit) {
-        is_subject = subject->party.tid ||
-                     (!culprit->party.tid && (subject->party.pid || !culprit->party.pid));
+        is_subject =
+            subject->party.tid || (!culprit->party.tid && (subject->party.pid || !culprit->party.pid));
         (is_subject ? culprit : subject)->holds_other = true;
     }
     if (!is_subject && !is_culprit)
@@ -140,7 +140,7 @@ int survey_take(struct survey *survey, const struct advice_case *finding) {
     const struct frame *frame = finding->frame;
     unsigned limit = topology_cpu_limit(finding->epoch->topology);
 
-    survey_release(survey);
+    survey_discard(survey);
     *survey = (struct survey){
         .epoch = finding->epoch,
         .frame = frame,
@@ -170,7 +170,7 @@ int survey_take(struct survey *survey, const struct advice_case *finding) {
     return 0;
 }
 
-void survey_release(struct survey *survey) {
+void survey_discard(struct survey *survey) {
     table_release(&survey->cpus);
     for (size_t side = 0; side < SIDE_COUNT; side++)
         table_release(&survey->crews[side].members);

@@ -52,7 +52,7 @@ struct survey {
 
 /* A zeroed survey can be taken, again and again. It borrows what the case does. */
 int survey_take(struct survey *survey, const struct advice_case *finding);
-void survey_release(struct survey *survey);
+void survey_discard(struct survey *survey);
 
 static inline const struct cpu_use *survey_cpu(const struct survey *survey, uint64_t cpu) {
     return table_at(&survey->cpus, cpu);
