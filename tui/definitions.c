@@ -113,6 +113,8 @@ static int compile(struct options *options, const char *recorded, struct reason 
     if (r >= 0)
         r = monitors_new(definitions->config, plugins_functions(definitions->plugins), &definitions->monitors,
                          why);
+    if (r >= 0)
+        r = rules_new(definitions->config, plugins_functions(definitions->plugins), &definitions->rules, why);
     return r;
 }
 
@@ -146,12 +148,13 @@ int definitions_load(struct options *options) {
 
 int definitions_check(const struct definitions *definitions, const struct epoch *epoch) {
     struct reason why;
-    return definitions->monitors && monitors_check_names(definitions->monitors, epoch, &why) < 0
+    return definitions->rules && monitors_check_names(rules_monitors(definitions->rules), epoch, &why) < 0
                ? log_error(ERROR_USAGE, "%s", why.text)
                : 0;
 }
 
 void definitions_release(struct definitions *definitions) {
+    rules_free(definitions->rules);
     monitors_free(definitions->monitors);
     plugins_free(definitions->plugins);
     config_free(definitions->config);

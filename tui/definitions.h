@@ -1,7 +1,7 @@
-/* What the viewer knows beside its frames: the configuration, its plugins and its monitors. */
+/* What the viewer knows beside its frames: the configuration, its plugins, monitors and rules. */
 #pragma once
 
-#include "lib/monitor/monitors.h"
+#include "lib/analysis/rules.h"
 #include "lib/plugin/loader.h"
 
 struct options;
@@ -10,6 +10,7 @@ struct definitions {
     struct config *config;
     struct plugins *plugins;
     struct monitors *monitors;
+    struct rules *rules;
 };
 
 /*
@@ -18,7 +19,7 @@ struct definitions {
  * their errors.
  */
 int definitions_load(struct options *options);
-/* Refuses the user's monitors if one has a name that means nothing. */
+/* Refuses the user's monitors and rules if one has a name that means nothing. */
 int definitions_check(const struct definitions *definitions, const struct epoch *epoch);
 /* The [monitor] sections that are not shipped, as INI text that the caller frees. */
 int definitions_monitors_text(const struct config *config, bool with_descriptions, char **ret);

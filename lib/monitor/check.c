@@ -171,8 +171,11 @@ int monitors_check_levels(struct monitors *monitors, struct reason *why) {
 
     if (!marks)
         return reason_set(why, -ENOMEM, "out of memory");
-    TABLE_FOREACH(struct monitor, monitor, &monitors->all)
-        if (check_monitor(&checker, monitor, 1) < 0)
+    TABLE_FOREACH(struct monitor, monitor, &monitors->all) {
+        monitor->is_misled = check_monitor(&checker, monitor, 1) < 0;
+        /* A user's monitor may take a name that a shipped rule uses, and that is no mistake of theirs. */
+        if (monitor->is_misled && !(monitor->section->kind == SECTION_RULE && monitor->section->shipped))
             return -EINVAL;
+    }
     return 0;
 }

@@ -25,6 +25,7 @@ struct monitor {
     bool has_level; /* placed, or made of monitors that are */
     struct dimension level;
     uint64_t object; /* the number of the one object that it is on */
+    bool is_misled;  /* of a shipped rule, and at odds with the level of a monitor that the user defined */
     bool has_range;
     double calm; /* the values at the two ends of its colours; either may be the larger */
     double hot;

@@ -345,6 +345,9 @@ int plan_expression(struct evaluator *evaluator, sheet_ref sheet, const struct m
                     step_ref *ret) {
     struct context context = { .sheet = sheet, .narrowing = sheet };
 
+    if (monitor->is_misled)
+        return explain_absence(evaluator, sheet, QUALITY_UNSUPPORTED, ret,
+                               "it uses a name that your monitors have put on another level");
     /* To a monitor of any row, the view's dimensions are its own: its parent is all of the machine. */
     if (!monitor->placed && plan_sheet(evaluator, &(struct grouping){ 0 }, false, &context.narrowing) < 0)
         return -ENOMEM;

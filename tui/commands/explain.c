@@ -9,7 +9,6 @@ static const uint64_t default_span_ns = 5 * NS_PER_S;
 
 struct explain_state {
     const struct options *options;
-    struct rules *rules;
     struct explanation explanation;
     struct output output;
 };
@@ -18,7 +17,6 @@ static void explain_state_release(struct explain_state *state) {
     explainer_free(state->explanation.explainer);
     phases_free(state->explanation.phases);
     table_release(&state->explanation.unchecked);
-    rules_free(state->rules);
 }
 
 static int prepare(struct explain_state *state) {
@@ -26,23 +24,18 @@ static int prepare(struct explain_state *state) {
     struct explanation *explanation = &state->explanation;
     struct reason why;
 
-    int r = rules_new(definitions->config, plugins_functions(definitions->plugins), &state->rules, &why);
-    if (r >= 0)
-        r = phases_new(definitions->monitors, &explanation->phases, &why);
+    int r = phases_new(definitions->monitors, &explanation->phases, &why);
     if (r < 0)
         return log_error(r == -EINVAL ? ERROR_USAGE : r, "%s", why.text);
     struct explainer_options wishes = { .keeps_costliest = true, .phases = explanation->phases };
-    r = explainer_new(state->rules, &wishes, &explanation->explainer);
+    r = explainer_new(definitions->rules, &wishes, &explanation->explainer);
     return r < 0 ? log_errno(r, "cannot apply the rules") : 0;
 }
 
 static int on_epoch(const struct epoch *epoch, void *context) {
     struct explain_state *state = context;
     struct explanation *explanation = &state->explanation;
-    struct reason why;
 
-    if (!state->output.stream && monitors_check_names(rules_monitors(state->rules), epoch, &why) < 0)
-        return log_error(ERROR_USAGE, "%s", why.text);
     snprintf(explanation->host, sizeof(explanation->host), "%s", epoch->host);
     explanation->collector = epoch->collector;
     if (phases_set_epoch(explanation->phases, epoch) < 0 ||
@@ -74,7 +67,7 @@ static int conclude(struct explain_state *state) {
     if (!explanation->covered_ns)
         return output_close(&state->output);
     explainer_finish(explanation->explainer);
-    explanation->rule_count = rules_count(state->rules);
+    explanation->rule_count = rules_count(state->options->definitions.rules);
     int r = explainer_list_unchecked(explanation->explainer, &explanation->unchecked);
     if (r >= 0)
         r = explanation_print(explanation, state->options->output.format, state->output.stream);

@@ -49,21 +49,14 @@ int list_rules(const struct options *options, const char *pattern) {
         { 0 },
     };
     CLEANUP(source_freep) struct source *source = NULL;
-    CLEANUP(rules_freep) struct rules *rules = NULL;
+    const struct rules *rules = options->definitions.rules;
     CLEANUP(explainer_freep) struct explainer *explainer = NULL;
     CLEANUP(table_release) struct table unchecked = ARRAY_OF(struct unchecked);
     json_auto_t *records = json_array();
-    struct reason why;
 
-    int r =
-        rules_new(options->definitions.config, plugins_functions(options->definitions.plugins), &rules, &why);
-    if (r < 0)
-        return log_error(r == -EINVAL ? ERROR_USAGE : r, "%s", why.text);
-    r = source_open(options, &source);
+    int r = source_open(options, &source);
     if (r < 0)
         return r;
-    if (monitors_check_names(rules_monitors(rules), source_epoch(source), &why) < 0)
-        return log_error(ERROR_USAGE, "%s", why.text);
     bool failed = explainer_new(rules, NULL, &explainer) < 0 ||
                   explainer_set_epoch(explainer, source_epoch(source)) < 0 ||
                   explainer_list_unchecked(explainer, &unchecked) < 0;
