@@ -9,9 +9,8 @@
 #include "lib/analysis/advice/commands.h"
 #include "lib/analysis/advice/steps.h"
 
-/* In CPUs: what a load may exceed a whole number by, and what makes a thread worth a CPU of its own. */
+/* What a load may exceed a whole number of CPUs by. */
 #define LOAD_SLACK 0.1
-#define BUSY_MIN 0.25
 
 static unsigned cpus_for(const struct survey *survey, const struct crew *crew, uint64_t ns) {
     double cpus = fmin(ceil(survey_cpus_worth(survey, ns) - LOAD_SLACK), (double)survey->cpus.count);
@@ -160,12 +159,10 @@ int step_move_subject(struct step *step) {
     return move_apart(step, SIDE_SUBJECT, "it");
 }
 
-/* Bars every CPU for which `test` gives that answer against one of `cpus`. */
-static void bar_related(const struct survey *survey, const struct cpulist *cpus,
-                        bool (*related)(const struct topology *, uint64_t, uint64_t), struct wish *wish) {
+static void bar_caches_of(const struct survey *survey, const struct cpulist *cpus, struct wish *wish) {
     for (unsigned cpu = 0; cpu < survey->cpus.count; cpu++) {
         CPULIST_FOREACH(other, cpus) {
-            if (related(survey->epoch->topology, cpu, other)) {
+            if (topology_same_llc(survey->epoch->topology, cpu, other)) {
                 cpulist_add(&wish->barred, cpu);
                 break;
             }
@@ -179,7 +176,7 @@ int step_own_cache(struct step *step) {
 
     if (!can_move(&survey->crews[SIDE_CULPRIT]) || survey->crews[SIDE_SUBJECT].members.count == 0)
         return 0;
-    bar_related(survey, &survey->crews[SIDE_SUBJECT].used, topology_same_llc, &wish);
+    bar_caches_of(survey, &survey->crews[SIDE_SUBJECT].used, &wish);
     keep_own(survey, &wish);
     return relocate(step, &wish, "the culprit");
 }
@@ -199,7 +196,30 @@ int step_faster_core(struct step *step) {
 }
 
 int step_move_to_memory(struct step *step) {
-    return (void)step, 0;
+    const struct survey *survey = step->survey;
+    const struct crew *crew = &survey->crews[SIDE_SUBJECT];
+    const int32_t *nodes = topology_cpu_nodes(survey->epoch->topology);
+    struct wish wish = wish_of(step, SIDE_SUBJECT);
+    int node = survey_memory_node(survey);
+    struct choice choice;
+
+    if (!can_move(crew) || node < 0)
+        return 0;
+    for (unsigned cpu = 0; cpu < survey->cpus.count; cpu++)
+        if (nodes[cpu] != node)
+            cpulist_add(&wish.barred, cpu);
+    wish.count = cpus_wanted(survey, crew);
+    wish.takes_own = true;
+    if (!meets(crew, &wish.barred))
+        return 0;
+    if (choice_make(survey, &wish, &choice) < 0)
+        return -ENOMEM;
+    /* The next start allocates anew, so that is for bind_memory. */
+    if (choice.count < cpus_needed(survey, crew) || crew->is_job)
+        return 0;
+    write_cpus_named(&choice.cpus, step->reason);
+    fprintf(step->reason, " %s idle, on node %d with its memory", choice.count == 1 ? "is" : "are", node);
+    return confine(step, SIDE_SUBJECT, &choice.cpus);
 }
 
 int step_pin_subject(struct step *step) {
@@ -222,17 +242,13 @@ int step_pin_subject(struct step *step) {
     return confine(step, SIDE_SUBJECT, &choice.cpus);
 }
 
-static bool is_busy(const struct survey *survey, const struct member *member) {
-    return survey_cpus_worth(survey, member->run_ns + member->wait_ns) >= BUSY_MIN;
-}
-
 /* One busy thread stays on each CPU that it is on. Returns how many others there are. */
 static unsigned find_surplus(const struct survey *survey, struct cpulist *held,
                              uint64_t tids[COMMAND_TASKS_MAX]) {
     unsigned count = 0;
 
     TABLE_FOREACH(const struct member, member, &survey->crews[SIDE_SUBJECT].members) {
-        if (!is_busy(survey, member))
+        if (!survey_is_busy(survey, member))
             break;
         if (!cpulist_has(held, member->cpu))
             cpulist_add(held, (unsigned)member->cpu);
@@ -301,7 +317,7 @@ int step_omp_places(struct step *step) {
 
     wish.takes_own = true;
     TABLE_FOREACH(const struct member, member, &crew->members)
-        wish.count += is_busy(survey, member);
+        wish.count += survey_is_busy(survey, member);
     if (!can_move(crew) || !crew->party.pid || wish.count < 2)
         return 0;
     if (choice_make(survey, &wish, &choice) < 0)

@@ -9,13 +9,58 @@
 #include "lib/base/shell.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "lib/frame/pages.h"
 #include "lib/query/cgroup_label.h"
 
 #define QUOTA_HEADROOM 1.25
-#define BUSY_MIN 0.25
+#define ON_ONE_NODE_MIN 0.9
+
+/* NAN without a reading. */
+static double node_gauge(const struct frame *frame, const char *series, int node) {
+    double value = NAN;
+
+    TABLE_FOREACH(const struct reading_row, row, &frame->readings)
+        if (!row->cgroup && row->anchor == (uint64_t)node && row->covered_ns &&
+            strcmp(frame_name(frame, row->series), series) == 0)
+            value = row->sum / ns_to_seconds(row->covered_ns);
+    return value;
+}
+
+/* The node where the subject does nearly all of its running, if it has memory. Otherwise -1. */
+static int running_node(const struct survey *survey) {
+    const int32_t *nodes = topology_cpu_nodes(survey->epoch->topology);
+    uint64_t with_memory = pages_home_nodes(survey->epoch->topology);
+    uint64_t run_ns[PLACEMENT_NODES_MAX] = { 0 };
+
+    for (unsigned cpu = 0; cpu < survey->cpus.count; cpu++)
+        if (nodes[cpu] >= 0 && nodes[cpu] < PLACEMENT_NODES_MAX)
+            run_ns[nodes[cpu]] += survey_cpu(survey, cpu)->run_ns[SIDE_SUBJECT];
+    for (int node = 0; node < PLACEMENT_NODES_MAX; node++)
+        if ((double)run_ns[node] > ON_ONE_NODE_MIN * (double)survey->crews[SIDE_SUBJECT].run_ns)
+            return with_memory >> node & 1 ? node : -1;
+    return -1;
+}
 
 int step_bind_memory(struct step *step) {
-    return (void)step, 0;
+    const struct survey *survey = step->survey;
+    const struct crew *crew = &survey->crews[SIDE_SUBJECT];
+    int from = survey_memory_node(survey);
+    int to = running_node(survey);
+
+    if (to < 0 || to == from || crew->is_bound || !pages_can_be_remote(survey->epoch->topology))
+        return 0;
+    /* Frames lack the size of a process, so there has to be room for all that the other node holds. */
+    if (from >= 0 && crew->party.pid && !crew->is_job &&
+        node_gauge(survey->frame, "mem_free_bytes", to) > node_gauge(survey->frame, "mem_anon_bytes", from)) {
+        fprintf(step->reason, "It runs on node %d, which has room for its pages", to);
+        fprintf(step->command, "migratepages %" PRIu64 " %d %d", crew->party.pid, from, to);
+        return 1;
+    }
+    /* Unlike --membind, this does not end in the OOM killer when the node is full. */
+    fprintf(step->reason, "It runs on node %d; start it under", to);
+    fprintf(step->command, "numactl --cpunodebind=%d --preferred=%d", to, to);
+    step->is_for_next_start = true;
+    return 1;
 }
 
 int step_omp_threads(struct step *step) {
@@ -28,7 +73,7 @@ int step_omp_threads(struct step *step) {
     TABLE_FOREACH(const struct member, member, &crew->members) {
         const struct thread_row *thread = frame_thread(survey->frame, member->thread);
 
-        if (survey_cpus_worth(survey, member->run_ns + member->wait_ns) < BUSY_MIN)
+        if (!survey_is_busy(survey, member))
             break;
         if (busy++ > 0 && thread->pid != pid)
             return 0;
@@ -72,20 +117,12 @@ int step_lower_culprit(struct step *step) {
         return renice(step, culprit);
     if (!command_find_unit(culprit->cgroup, &unit))
         return 0;
-    size_t length = strlen(unit.cgroup);
-    bool holds_subject = text_starts_with(subject->cgroup, unit.cgroup) &&
-                         (subject->cgroup[length] == '/' || subject->cgroup[length] == '\0');
-    if (holds_subject || strncmp(subject->cgroup, unit.cgroup, parent_length(unit.cgroup) + 1) != 0)
+    if (cgroup_lies_under(subject->cgroup, unit.cgroup) || strncmp(subject->cgroup, unit.cgroup, parent_length(unit.cgroup) + 1) != 0)
         return 0;
     fputs("The culprit can give way", step->reason);
     command_start_set_property(&unit, "CPUWeight", step->command);
     fputs("10 --runtime", step->command);
     return 1;
-}
-
-static bool lies_under(const char *path, const char *cgroup) {
-    size_t length = strlen(cgroup);
-    return strncmp(path, cgroup, length) == 0 && (path[length] == '\0' || path[length] == '/');
 }
 
 /* Of the cgroup and its ancestors, the one whose own quota held it back the longest. */
@@ -95,7 +132,7 @@ static const struct reading_row *find_throttling(const struct frame *frame, cons
     TABLE_FOREACH(const struct reading_row, row, &frame->readings)
         if (row->cgroup && row->sum > (most ? most->sum : 0) &&
             strcmp(frame_name(frame, row->series), "throttled_s") == 0 &&
-            lies_under(cgroup, frame_name(frame, row->cgroup)))
+            cgroup_lies_under(cgroup, frame_name(frame, row->cgroup)))
             most = row;
     return most;
 }
@@ -109,7 +146,7 @@ static double quota_to_suggest(const struct survey *survey, const char *cgroup, 
     uint64_t run_ns = 0;
 
     TABLE_FOREACH(const struct work_row, row, &survey->frame->work) {
-        if (row->cpu < CPUS_MAX && lies_under(frame_name(survey->frame, row->cgroup), cgroup)) {
+        if (row->cpu < CPUS_MAX && cgroup_lies_under(frame_name(survey->frame, row->cgroup), cgroup)) {
             cpulist_add(&cpus, (unsigned)row->cpu);
             run_ns += row->run_ns;
         }

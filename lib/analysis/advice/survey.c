@@ -4,11 +4,17 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/frame/pages.h"
 
 /* Less than one part in this many of a crew's time is a trace. */
 enum {
     TRACE_PARTS = 50
 };
+
+bool cgroup_lies_under(const char *path, const char *cgroup) {
+    size_t length = strlen(cgroup);
+    return strncmp(path, cgroup, length) == 0 && (path[length] == '\0' || path[length] == '/');
+}
 
 static bool is_task(const struct thread_row *thread) {
     return thread->kind == THREAD_TASK || thread->kind == THREAD_OTHER;
@@ -195,14 +201,30 @@ struct cpulist survey_reach(const struct survey *survey, const char *cgroup) {
     return reach;
 }
 
+int survey_memory_node(const struct survey *survey) {
+    const struct frame *frame = survey->frame;
+    uint64_t shares_ns[PLACEMENT_NODES_MAX] = { 0 };
+    uint64_t total_ns = 0;
+
+    TABLE_FOREACH(const struct page_row, row, &frame->pages) {
+        if (row->node < PLACEMENT_NODES_MAX &&
+            party_takes(&survey->crews[SIDE_SUBJECT].party, frame_thread(frame, row->thread),
+                        frame_name(frame, row->cgroup))) {
+            shares_ns[row->node] += row->run_ns;
+            total_ns += row->run_ns;
+        }
+    }
+    for (int node = 0; node < PLACEMENT_NODES_MAX; node++)
+        if (shares_ns[node] > total_ns / 3 * 2)
+            return node;
+    return -1;
+}
+
 uint64_t survey_subtree_run_ns(const struct survey *survey, const char *cgroup) {
-    size_t length = strlen(cgroup);
     uint64_t run_ns = 0;
 
-    TABLE_FOREACH(const struct work_row, row, &survey->frame->work) {
-        const char *path = frame_name(survey->frame, row->cgroup);
-        if (strncmp(path, cgroup, length) == 0 && (path[length] == '\0' || path[length] == '/'))
+    TABLE_FOREACH(const struct work_row, row, &survey->frame->work)
+        if (cgroup_lies_under(frame_name(survey->frame, row->cgroup), cgroup))
             run_ns += row->run_ns;
-    }
     return run_ns;
 }

@@ -63,9 +63,18 @@ static inline double survey_cpus_worth(const struct survey *survey, uint64_t ns)
     return (double)ns / (double)survey->frame->covered_ns;
 }
 
+/* Whether the thread is worth a CPU of its own. */
+static inline bool survey_is_busy(const struct survey *survey, const struct member *member) {
+    return survey_cpus_worth(survey, member->run_ns + member->wait_ns) >= 0.25;
+}
+
 /* The thread's affinity as in "0-3,8", or NULL if that is not known. */
 const char *survey_affinity(const struct survey *survey, thread_ref thread);
 /* The CPUs that any thread of the cgroup may use, which its cpuset must allow. NULL is any cgroup. */
 struct cpulist survey_reach(const struct survey *survey, const char *cgroup);
+/* The node that has most of the subject's pages, or -1 if they are spread or were not sampled. */
+int survey_memory_node(const struct survey *survey);
+/* Whether `path` is that cgroup or a descendant. Unlike a filter's, these names are never globs. */
+bool cgroup_lies_under(const char *path, const char *cgroup);
 /* The run time of a cgroup and its descendants. */
 uint64_t survey_subtree_run_ns(const struct survey *survey, const char *cgroup);
