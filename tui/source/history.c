@@ -121,6 +121,11 @@ static int receive(struct fetch *fetch, bool stores, struct reply *ret) {
             return r;
         if (event.kind == SOURCE_IDLE)
             r = source_wait(fetch->daemon, -1, UINT64_MAX);
+        else if (stores && event.kind == SOURCE_CLOSED)
+            r = log_error(
+                -ECONNRESET,
+                "%s while the span was being read; if topotopd was restarted or reloaded, ask again",
+                event.reply.error.text);
         else if (*event.reply.error.text)
             r = source_log_refusal(&event.reply);
         else if (stores && event.kind == SOURCE_EPOCH)
