@@ -4,7 +4,6 @@ set -euo pipefail
 # shellcheck source=packaging/setup.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../packaging/setup.sh"
 
-
 usage() {
     cat <<'TEXT'
 Usage: tests/run.sh [SUITE]...

@@ -21,8 +21,8 @@ int source_prepare(struct options *options);
  */
 int source_open(const struct options *options, struct source **ret);
 /*
- * Not for replays. Connects to the same socket or host again, or starts another private daemon, and does not wait:
- * the epoch comes as an event. After a failure only this and source_free() may be called.
+ * Not for replays. Connects to the same socket or host again, or starts another private daemon, and does not
+ * wait: the epoch comes as an event. After a failure only this and source_free() may be called.
  */
 int source_reconnect(struct source *source, const struct options *options);
 /* Also ends a private daemon. Accepts NULL. */

@@ -265,7 +265,8 @@ static int spread_each(struct step *step) {
     struct choice choice;
     size_t next = 0;
 
-    wish.count = MIN(find_surplus(step->survey, &wish.kept, tids), COMMAND_TASKS_MAX);
+    unsigned surplus = find_surplus(step->survey, &wish.kept, tids);
+    wish.count = MIN(surplus, COMMAND_TASKS_MAX);
     if (choice_make(step->survey, &wish, &choice) < 0)
         return -ENOMEM;
     if (choice.count == 0 || step->survey->crews[SIDE_SUBJECT].is_job)

@@ -117,7 +117,8 @@ int step_lower_culprit(struct step *step) {
         return renice(step, culprit);
     if (!command_find_unit(culprit->cgroup, &unit))
         return 0;
-    if (cgroup_lies_under(subject->cgroup, unit.cgroup) || strncmp(subject->cgroup, unit.cgroup, parent_length(unit.cgroup) + 1) != 0)
+    if (cgroup_lies_under(subject->cgroup, unit.cgroup) ||
+        strncmp(subject->cgroup, unit.cgroup, parent_length(unit.cgroup) + 1) != 0)
         return 0;
     fputs("The culprit can give way", step->reason);
     command_start_set_property(&unit, "CPUWeight", step->command);
