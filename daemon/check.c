@@ -8,7 +8,7 @@
 #include "daemon/sources/sources.h"
 
 int check_against_epoch(const struct settings *settings, const struct epoch *epoch, struct reason *why) {
-    int r = monitors_check_names(settings->monitors, epoch, why);
+    int r = monitors_check_names(rules_monitors(settings->rules), epoch, why);
     return r < 0 ? r : sinks_check(settings, epoch, why);
 }
 

@@ -200,6 +200,8 @@ static int read_configuration(struct settings *settings, int argc, char **argv, 
         r = plugins_load(settings->config, &settings->plugins, why);
     if (r >= 0)
         r = monitors_new(settings->config, plugins_functions(settings->plugins), &settings->monitors, why);
+    if (r >= 0)
+        r = rules_new(settings->config, plugins_functions(settings->plugins), &settings->rules, why);
     if (r < 0)
         return r;
     TABLE_FOREACH(const struct config_entry, entry,
@@ -221,7 +223,7 @@ static bool is_alias(const struct names *requests, const char *name) {
 static int request_events_of_monitors(struct settings *settings, struct reason *why) {
     CLEANUP(names_release) struct names used = names_empty();
 
-    int r = monitors_add_events(settings->monitors, NULL, &used);
+    int r = monitors_add_events(rules_monitors(settings->rules), NULL, &used);
     if (r >= 0 && settings->private_fd < 0)
         r = log_plans_add_events(settings->monitors, &used);
     for (uint64_t id = 1, added = 0; r >= 0 && id < names_count(&used); id++)
@@ -253,6 +255,7 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
 void settings_release(struct settings *settings) {
     names_release(&settings->events);
     cgroup_scope_release(&settings->scope);
+    rules_free(settings->rules);
     monitors_free(settings->monitors);
     plugins_free(settings->plugins);
     config_free(settings->config);

@@ -5,6 +5,7 @@
 
 #include "lib/base/cpulist.h"
 #include "lib/base/log.h"
+#include "lib/analysis/rules.h"
 #include "lib/base/names.h"
 #include "lib/config/config.h"
 #include "lib/monitor/monitors.h"
@@ -21,6 +22,7 @@ struct settings {
     struct config *config;
     struct plugins *plugins;
     struct monitors *monitors;
+    struct rules *rules;
     bool check; /* only check the configuration */
     const char *socket_path;
     const char *listen;          /* --listen, or NULL */
