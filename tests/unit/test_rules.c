@@ -304,8 +304,9 @@ static void test_a_rule_is_checked_only_where_its_parent_holds(void **state) {
     BENCH bench;
 
     (void)state;
-    bench_open(&bench, "[rule hot]\non = pu\nwhen = busy > 0.9\n"
-                       "[rule guest]\nrefines = hot\non = process\nwhere = pu\nwhen = run_s > 0\nmessage = x\n");
+    bench_open(&bench,
+               "[rule hot]\non = pu\nwhen = busy > 0.9\n"
+               "[rule guest]\nrefines = hot\non = process\nwhere = pu\nwhen = run_s > 0\nmessage = x\n");
     runs(&bench, 0, svc, 0.5);
     runs(&bench, 1, hog, 1);
     tick(&bench);
@@ -326,8 +327,9 @@ static void test_templates_choose_and_decline(void **state) {
     BENCH bench;
 
     (void)state;
-    bench_open(&bench, BUSY_RULE "message = behind {culprit} {or} {{{subject}}} ran {total: run_s} \\\n"
-                                 "  {and} idly {if: run_s < 0.1} {and} , at most {peak: run_s / 4 as share}\n");
+    bench_open(&bench,
+               BUSY_RULE "message = behind {culprit} {or} {{{subject}}} ran {total: run_s} \\\n"
+                         "  {and} idly {if: run_s < 0.1} {and} , at most {peak: run_s / 4 as share}\n");
     run_pattern(&bench, "##");
     assert_string_equal(only_finding(&bench, "busy", "/svc")->message, "{/svc} ran 2 s, at most 25%");
 }
