@@ -38,6 +38,11 @@ static const char usage[] =
     "  slow-core         the share of a CPU that it uses, on the slowest kind of core (0.98)\n"
     "  remote-memory     the share of its pages on another node (0.8)\n"
     "  steal             the share of its CPU's time that is stolen\n"
+    "  wait-jump         the share of the time that it waits from 60 s to 70 s, while 'suspect' runs "
+    "elsewhere\n"
+    "  fault-jump        the same for its page faults, as a share of 100,000 a second\n"
+    "  wait-ramp         the share of the time that it waits after rising evenly for 2 minutes\n"
+    "  run-ramp          the same for the share of a CPU that it uses on top of 0.2 (0.6)\n"
     "  nothing           a healthy victim\n";
 
 struct job {

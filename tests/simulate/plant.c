@@ -15,17 +15,23 @@
 enum {
     SAMPLED_PAGES = 500,
     ONSET_S = 20, /* of a change of phase */
+    JUMP_START_S = 60,
+    JUMP_END_S = 70,
+    RAMP_S = 120,
+    FAULTS_PER_S_MAX = 100000,
 };
 
 static const struct {
     const char *name;
     double size;
 } kinds[PLANT_KIND_COUNT] = {
-    [PLANT_NOTHING] = { "nothing", 0 },        [PLANT_CACHE] = { "cache-contention", 0.3 },
-    [PLANT_SMT] = { "smt-contention", 0.3 },   [PLANT_PHASE_CHANGE] = { "phase-change", 0.3 },
-    [PLANT_LOCKSTEP] = { "lockstep", 0.3 },    [PLANT_CONSTANT_SIBLING] = { "constant-sibling", 0.3 },
-    [PLANT_SLOW_CORE] = { "slow-core", 0.98 }, [PLANT_REMOTE_MEMORY] = { "remote-memory", 0.8 },
-    [PLANT_STEAL] = { "steal", 0.3 },
+    [PLANT_NOTHING] = { "nothing", 0 },         [PLANT_CACHE] = { "cache-contention", 0.3 },
+    [PLANT_SMT] = { "smt-contention", 0.3 },    [PLANT_PHASE_CHANGE] = { "phase-change", 0.3 },
+    [PLANT_LOCKSTEP] = { "lockstep", 0.3 },     [PLANT_CONSTANT_SIBLING] = { "constant-sibling", 0.3 },
+    [PLANT_SLOW_CORE] = { "slow-core", 0.98 },  [PLANT_REMOTE_MEMORY] = { "remote-memory", 0.8 },
+    [PLANT_STEAL] = { "steal", 0.3 },           [PLANT_WAIT_JUMP] = { "wait-jump", 0.3 },
+    [PLANT_FAULT_JUMP] = { "fault-jump", 0.3 }, [PLANT_WAIT_RAMP] = { "wait-ramp", 0.3 },
+    [PLANT_RUN_RAMP] = { "run-ramp", 0.6 },
 };
 
 int plant_parse(const char *text, struct plant *ret) {
@@ -54,8 +60,16 @@ static bool suits_victim(const struct plant *plant, const struct topology *topol
     return plant->kind != PLANT_REMOTE_MEMORY || pages_can_be_remote(topology);
 }
 
+static bool is_jump(const struct plant *plant) {
+    return plant->kind == PLANT_WAIT_JUMP || plant->kind == PLANT_FAULT_JUMP;
+}
+
+static bool is_ramp(const struct plant *plant) {
+    return plant->kind == PLANT_WAIT_RAMP || plant->kind == PLANT_RUN_RAMP;
+}
+
 static bool has_suspect(const struct plant *plant) {
-    return plant->kind >= PLANT_CACHE && plant->kind <= PLANT_CONSTANT_SIBLING;
+    return (plant->kind >= PLANT_CACHE && plant->kind <= PLANT_CONSTANT_SIBLING) || is_jump(plant);
 }
 
 static bool suits_suspect(const struct plant *plant, const struct topology *topology, uint64_t victim,
@@ -120,7 +134,23 @@ static bool suspect_runs(const struct plant *plant, struct population *populatio
     return !ran;
 }
 
-void plant_advance(const struct plant *plant, struct population *population, double elapsed_s) {
+/* The victim is light, which leaves its CPU the idle time to wait in. */
+static void advance_series(const struct plant *plant, struct population *population, double elapsed_s) {
+    struct task *victim = population->victim;
+    bool jumped = elapsed_s >= JUMP_START_S && elapsed_s < JUMP_END_S;
+    double size = plant->size * (is_jump(plant) ? jumped : fmin(elapsed_s / RAMP_S, 1));
+
+    if (population->suspect)
+        population->suspect->appetite = jumped ? 0.97 : 0;
+    victim->appetite = 0.2 + (plant->kind == PLANT_RUN_RAMP ? size : 0);
+    victim->delay = plant->kind == PLANT_WAIT_JUMP || plant->kind == PLANT_WAIT_RAMP ? size : 0;
+    victim->extra_faults = plant->kind == PLANT_FAULT_JUMP ? size * FAULTS_PER_S_MAX / victim->appetite : 0;
+    victim->ipc = VICTIM_IPC;
+    victim->miss_ratio = VICTIM_MISS_RATIO;
+    victim->references = USUAL_REFERENCES;
+}
+
+static void advance_hardware(const struct plant *plant, struct population *population, double elapsed_s) {
     struct task *victim = population->victim;
     bool beside = population->suspect && suspect_runs(plant, population, elapsed_s);
 
@@ -133,6 +163,13 @@ void plant_advance(const struct plant *plant, struct population *population, dou
         victim->miss_ratio *= 1 + 5 * plant->size;
     /* Other code reaches for the cache at another rate, which no neighbour's evictions do. */
     victim->references = beside && plant->kind == PLANT_LOCKSTEP ? 3 * USUAL_REFERENCES : USUAL_REFERENCES;
+}
+
+void plant_advance(const struct plant *plant, struct population *population, double elapsed_s) {
+    if (is_jump(plant) || is_ramp(plant))
+        advance_series(plant, population, elapsed_s);
+    else
+        advance_hardware(plant, population, elapsed_s);
 }
 
 static unsigned node_of(const struct topology *topology, uint64_t cpu) {

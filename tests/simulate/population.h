@@ -35,8 +35,10 @@ struct task {
     double ipc;
     double miss_ratio;
     double references;
-    size_t row;        /* its place in the work of the frame being made */
-    struct task *next; /* among those that want its CPU */
+    double delay;        /* the share of the time that it waits beyond the usual */
+    double extra_faults; /* for each second that it runs */
+    size_t row;          /* its place in the work of the frame being made */
+    struct task *next;   /* among those that want its CPU */
 };
 
 struct population {

@@ -118,7 +118,8 @@ void readings_count(struct work_row *row, const struct task *task, const struct 
     counts[CACHE_MISSES] = counts[CACHE_REFERENCES] * task->miss_ratio * random_between(random, 0.9, 1.1);
     counts[BRANCHES] = counts[INSTRUCTIONS] * 0.17;
     counts[BRANCH_MISSES] = counts[BRANCHES] * (task->role == ROLE_SOLVER ? 0.002 : 0.03);
-    counts[PAGE_FAULTS] = task->role == ROLE_SCRIPT ? 120 : run_s * random_between(random, 0, 900);
+    counts[PAGE_FAULTS] =
+        task->role == ROLE_SCRIPT ? 120 : run_s * (random_between(random, 0, 900) + task->extra_faults);
     for (size_t i = 0; i < COUNTER_COUNT; i++)
         row->counts[i].value = (uint64_t)counts[i];
 }

@@ -14,7 +14,7 @@ static double latency_ns(const struct task *task, uint64_t length_ns, double rou
     case ROLE_HOG:
         return 0;
     default:
-        return roughness * random_between(random, 4e3, 30e3);
+        return roughness * random_between(random, 4e3, 30e3) + task->delay * (double)length_ns;
     }
 }
 
