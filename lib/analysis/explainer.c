@@ -22,6 +22,7 @@ struct episode {
     uint64_t held_ns;
     uint64_t longest_ns; /* of its frames */
     bool seen_now;
+    bool rests; /* it has lost time, but none in its last frame */
     char *message;
     char *advice;
     struct story story;
@@ -157,6 +158,7 @@ static int take_sighting(struct explainer *explainer, const struct evidence *see
     int r = evidence_merge(&episode->evidence, seen);
     evidence_conclude(&episode->evidence, explainer->epoch->topology, &episode->finding);
     episode->seen_now = true;
+    episode->rests = seen->lost_s <= 0 && episode->evidence.lost_s > 0;
     episode->held_ns += frame->covered_ns;
     episode->longest_ns = MAX(episode->longest_ns, frame->covered_ns);
     episode->last_ns = frame->end_ns;
@@ -196,14 +198,16 @@ static int describe(struct explainer *explainer, struct episode *episode, const 
                                      advice_party_of(&finding->culprit), &finding->cpus };
 
     episode->story.phases = explainer->options.phases;
+    episode->story.lead_ns = (uint64_t)(search_window_s(explainer->search, rule) * NS_PER_S);
     episode->story.start_ns = episode->first_ns;
     episode->story.end_ns = episode->last_ns;
     adviser_consider(explainer->adviser, &situation);
     int r = rewrite(&rule->message, &input, &episode->message, &finding->message);
     if (!*finding->message)
         finding->message = rule->name;
-    /* The stub of a frame at the end of a span says little of which CPUs are free. */
-    if (r >= 0 && (!episode->advice || frame->covered_ns >= episode->longest_ns / 2))
+    /* The stub of a frame at the end of a span says little of which CPUs are free. Nor can a
+     * resting culprit be moved. */
+    if (r >= 0 && (!episode->advice || (!episode->rests && frame->covered_ns >= episode->longest_ns / 2)))
         r = rewrite(&rule->advice, &input, &episode->advice, &finding->advice);
     return r;
 }

@@ -54,4 +54,6 @@ struct rules {
 
 /* The rule's rows: by `where`, then by `on`. */
 struct grouping rule_grouping(const struct rule *rule);
+/* Whether its `blame` is one comparison with a suspect, and so is worked out on the rule's own rows. */
+bool rule_blames_suspect(const struct rules *rules, const struct rule *rule);
 bool rule_hides(const struct rule *rule, const struct rule *other);

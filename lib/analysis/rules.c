@@ -239,6 +239,14 @@ struct grouping rule_grouping(const struct rule *rule) {
     return grouping;
 }
 
+bool rule_blames_suspect(const struct rules *rules, const struct rule *rule) {
+    if (rule->expressions[RULE_BLAME] == NO_EXPRESSION)
+        return false;
+    const struct monitor *blame = table_at(&rules->monitors->all, rule->expressions[RULE_BLAME]);
+    const struct function *function = forest_node(&rules->monitors->forest, blame->root)->function;
+    return function && function->question;
+}
+
 bool rule_hides(const struct rule *rule, const struct rule *other) {
     for (const struct rule *above = rule->parent; above; above = above->parent)
         if (above == other)

@@ -14,8 +14,13 @@ struct search {
     struct table probes; /* one for each rule */
 };
 
-static struct evaluator *evaluator_for(const struct search *search, size_t expression) {
-    return expression == RULE_BLAME ? search->suspects : search->victims;
+static bool is_about_others(const struct probe *probe, size_t expression) {
+    return expression == RULE_BLAME && !probe->blames_suspect;
+}
+
+static struct evaluator *evaluator_for(const struct search *search, const struct probe *probe,
+                                       size_t expression) {
+    return is_about_others(probe, expression) ? search->suspects : search->victims;
 }
 
 static struct grouping grouping_of_suspects(const struct rule *rule) {
@@ -48,12 +53,14 @@ static bool lacks_value(const struct measure *measure, struct reason *why) {
 static int plan_probe(struct search *search, const struct rule *rule, struct probe *probe,
                       struct reason *why) {
     probe->verdicts = ARRAY_OF(enum verdict);
+    probe->blames_suspect = rule->enabled && rule_blames_suspect(search->rules, rule);
     if (!rule->enabled || lacks_level(search, rule->on, why) || lacks_level(search, rule->where, why))
         return 0;
     for (size_t i = 0; i < RULE_EXPRESSIONS_MAX; i++) {
-        struct grouping grouping = i == RULE_BLAME ? grouping_of_suspects(rule) : rule_grouping(rule);
+        struct grouping grouping =
+            is_about_others(probe, i) ? grouping_of_suspects(rule) : rule_grouping(rule);
         if (rule->expressions[i] != NO_EXPRESSION &&
-            evaluator_measure_expression(evaluator_for(search, i), &grouping,
+            evaluator_measure_expression(evaluator_for(search, probe, i), &grouping,
                                          table_at(&search->rules->monitors->all, rule->expressions[i]),
                                          &probe->measures[i]) < 0)
             return -ENOMEM;
@@ -92,6 +99,11 @@ void search_free(struct search *search) {
     evaluator_free(search->suspects);
     filter_release(&search->everybody);
     free(search);
+}
+
+double search_window_s(const struct search *search, const struct rule *rule) {
+    const struct probe *probe = table_at(&search->probes, table_position(&search->rules->all, rule));
+    return probe->rule ? measure_window_s(&probe->measures[RULE_WHEN]) : 0;
 }
 
 /* The nearest one above that can be checked, or NULL. */
@@ -165,7 +177,7 @@ static int run_probe(struct search *search, struct probe *probe, const struct sc
     for (size_t i = 0; i < RULE_EXPRESSIONS_MAX; i++) {
         const struct measure *measure = &probe->measures[i];
         if (measure->query && (holds || measure_looks_back(measure)) &&
-            evaluator_compute(evaluator_for(search, i), measure) < 0)
+            evaluator_compute(evaluator_for(search, probe, i), measure) < 0)
             return -ENOMEM;
     }
     return holds ? sightings_gather(sightings, probe, scene) : 0;

@@ -22,3 +22,5 @@ DEFINE_CLEANUP(struct search *, search_free)
 /* Adds to an array of struct sighting. 1 when a rule had too many subjects. */
 int search_frame(struct search *search, const struct frame *frame, const struct filter *filter,
                  struct table *sightings);
+/* The longest window in the rule's condition, or 0. */
+double search_window_s(const struct search *search, const struct rule *rule);

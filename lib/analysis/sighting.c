@@ -305,7 +305,24 @@ static int blame_by_expression(const struct gatherer *gatherer, struct evidence 
     return 0;
 }
 
+static int blame_suspects(const struct gatherer *gatherer) {
+    const struct frame *frame = gatherer->scene->frame;
+
+    for (size_t i = 0; i < gatherer->rows.count; i++) {
+        const struct row *row = table_at(&gatherer->rows, i);
+        struct evidence *evidence = evidence_of(gatherer, i);
+        const struct work_row *work =
+            evidence ? measure_suspect(&gatherer->probe->measures[RULE_BLAME], frame, i) : NULL;
+        if (work && tally_thread(&evidence->culprits, frame, frame_thread(frame, work->thread), work->cgroup,
+                                 row->weight * number_or(value_of(gatherer->probe, RULE_BLAME, i), 0)) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 static int find_culprits(const struct gatherer *gatherer) {
+    if (gatherer->probe->blames_suspect)
+        return blame_suspects(gatherer);
     if (!gatherer->probe->measures[RULE_BLAME].query)
         return gatherer->probe->rule->culprit ? blame_by_waits(gatherer) : 0;
     TABLE_FOREACH(const struct subject, subject, &gatherer->subjects)

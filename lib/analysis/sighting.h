@@ -16,7 +16,8 @@ struct probe {
     const struct rule *rule;
     struct measure measures[RULE_EXPRESSIONS_MAX]; /* without a query where the rule has no expression */
     struct table verdicts;                         /* of enum verdict, for each row in this frame */
-    bool is_open;                                  /* it holds or may hold somewhere */
+    bool blames_suspect;
+    bool is_open; /* it holds or may hold somewhere */
 };
 
 enum verdict {

@@ -180,7 +180,8 @@ static int put_story(struct story *story, bool is_drift, FILE *out) {
     char fresh[PHASE_CHANGE_SIZE];
 
     if (story->phases && (is_drift ? phases_describe_drift : phases_describe_change)(
-                             story->phases, story->start_ns, story->end_ns, fresh))
+                             story->phases, saturating_sub(story->start_ns, is_drift ? story->lead_ns : 0),
+                             story->end_ns, fresh))
         memcpy(kept, fresh, sizeof(fresh));
     fputs(kept, out);
     return *kept != '\0';

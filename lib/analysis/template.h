@@ -41,6 +41,7 @@ void template_release(struct template *template);
 /* What changed around a finding. The texts are kept, as phases forget a moment before the finding ends. */
 struct story {
     const struct phases *phases; /* or NULL */
+    uint64_t lead_ns;            /* how long before its start a drift was under way */
     uint64_t start_ns;
     uint64_t end_ns;
     char change[PHASE_CHANGE_SIZE];

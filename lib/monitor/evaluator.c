@@ -207,11 +207,13 @@ struct value measure_value(const struct measure *measure, size_t group) {
     return *(const struct value *)table_at(&measure->evaluator->values, step->column + group);
 }
 
-bool measure_names_suspects(const struct measure *measure) {
-    return plan_step_at(measure->evaluator, measure->step)->suspects != NULL;
+const struct work_row *measure_suspect(const struct measure *measure, const struct frame *frame,
+                                       size_t group) {
+    const struct step *step = plan_step_at(measure->evaluator, measure->step);
+    return step->suspects ? suspects_find(step->suspects, frame, query_group_identity(measure->query, group))
+                          : NULL;
 }
 
-uint64_t measure_suspect(const struct measure *measure, size_t group) {
-    const struct step *step = plan_step_at(measure->evaluator, measure->step);
-    return step->suspects ? suspects_find(step->suspects, query_group_identity(measure->query, group)) : 0;
+double measure_window_s(const struct measure *measure) {
+    return plan_step_at(measure->evaluator, measure->step)->longest_window_s;
 }

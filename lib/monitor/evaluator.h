@@ -62,7 +62,8 @@ void evaluator_forget(struct evaluator *evaluator);
 
 /* `group` is one of measure.query's. */
 struct value measure_value(const struct measure *measure, size_t group);
-/* Whether its expression is one call of a function that compares with and without a suspect. */
-bool measure_names_suspects(const struct measure *measure);
-/* The query_group_identity() of that suspect, in a query with the same grouping and no filter; or 0. */
-uint64_t measure_suspect(const struct measure *measure, size_t group);
+/* For one call of a function that compares with and without a suspect: see suspects_find(). */
+const struct work_row *measure_suspect(const struct measure *measure, const struct frame *frame,
+                                       size_t group);
+/* The longest window in it, or 0. */
+double measure_window_s(const struct measure *measure);

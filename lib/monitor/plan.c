@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "lib/monitor/levels.h"
 
@@ -100,9 +101,12 @@ static int add_derived(struct evaluator *evaluator, struct step *step, step_ref 
     const struct step *absent = absent_operand(evaluator, step);
 
     step->looks_back = step->kind == STEP_OVER || step->kind == STEP_SUSPECTS;
+    step->longest_window_s = step->window_s;
     for (unsigned i = 0; i < operand_count(step); i++) {
         step->readings |= plan_step_at(evaluator, step->operands[i])->readings;
         step->looks_back |= plan_step_at(evaluator, step->operands[i])->looks_back;
+        step->longest_window_s =
+            MAX(step->longest_window_s, plan_step_at(evaluator, step->operands[i])->longest_window_s);
     }
     return absent ? add_absence(evaluator, step->sheet, absent->absence, absent->cause, ret)
                   : add_step(evaluator, step, ret);

@@ -65,8 +65,9 @@ struct step {
     struct history *history;
     struct suspects *suspects; /* its first operand's; the step that asks for the confidence owns it */
     unsigned suspects_column;
-    size_t column;   /* its start in evaluator.values */
-    bool looks_back; /* it or an operand has a history */
+    size_t column;           /* its start in evaluator.values */
+    bool looks_back;         /* it or an operand has a history */
+    double longest_window_s; /* among those */
     uint64_t round;
 };
 

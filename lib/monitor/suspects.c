@@ -5,6 +5,7 @@
 
 #include "lib/analysis/significance.h"
 #include "lib/query/company.h"
+#include "lib/query/members.h"
 
 /* Shares of one CPU. A sample between the first two counts for neither side. */
 #define RUN_PRESENT 0.5
@@ -57,6 +58,7 @@ struct suspects {
 struct visit {
     uint64_t identity;
     struct company company;
+    const struct work_row *work; /* once someone has asked */
 };
 
 enum {
@@ -185,7 +187,7 @@ static int note_company(struct suspects *suspects, const struct epoch *epoch, co
         const struct company *company = table_at(&suspects->company, row);
         if (company->run <= RUN_ABSENT)
             continue;
-        struct visit visit = { query_group_identity(suspects->everyone, row), *company };
+        struct visit visit = { query_group_identity(suspects->everyone, row), *company, NULL };
         struct presence *presence = table_upsert(
             &suspects->presences, &(struct presence){ company->place, .identity = visit.identity });
         if (!presence || table_extend(&suspects->newest, &visit, 1) < 0)
@@ -367,7 +369,26 @@ struct value suspects_answer(struct suspects *suspects, uint64_t identity, enum 
                    get(question == SUSPECT_WITH ? track->with : track->without));
 }
 
-uint64_t suspects_find(struct suspects *suspects, uint64_t identity) {
+static void locate_visits(struct suspects *suspects, const struct frame *frame) {
+    size_t row = 0;
+
+    TABLE_FOREACH(const struct work_row, work, &frame->work) {
+        if (!query_find_work(suspects->everyone, work, &row))
+            continue;
+        uint64_t identity = query_group_identity(suspects->everyone, row);
+        struct visit *visit = table_find(&suspects->newest, &identity);
+        if (visit && (!visit->work || work->run_ns > visit->work->run_ns))
+            visit->work = work;
+    }
+}
+
+const struct work_row *suspects_find(struct suspects *suspects, const struct frame *frame,
+                                     uint64_t identity) {
     const struct track *track = table_find(&suspects->tracks, &identity);
-    return track ? track->suspect : 0;
+    const struct visit *visit =
+        track && track->suspect ? table_find(&suspects->newest, &track->suspect) : NULL;
+
+    if (visit && !visit->work)
+        locate_visits(suspects, frame);
+    return visit ? visit->work : NULL;
 }

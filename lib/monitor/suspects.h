@@ -42,5 +42,5 @@ void suspects_add_column(struct suspects *suspects, unsigned column, size_t row_
 
 struct value suspects_answer(struct suspects *suspects, uint64_t identity, enum suspect_question question,
                              unsigned column);
-/* The identity of the suspect's row in the same grouping, or 0. */
-uint64_t suspects_find(struct suspects *suspects, uint64_t identity);
+/* A row of the suspect's work in `frame`, which must be the newest sample; or NULL. */
+const struct work_row *suspects_find(struct suspects *suspects, const struct frame *frame, uint64_t identity);
