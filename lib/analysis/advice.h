@@ -49,7 +49,7 @@ void adviser_consider(struct adviser *adviser, const struct advice_case *finding
  * Returns 1 after writing printable ASCII, 0 if the placeholder declines and wrote nothing, or -errno. A step
  * ends with its command, so nothing may follow it in a template, not even a full stop.
  */
-int adviser_write(struct adviser *adviser, const char *placeholder, FILE *out);
+int adviser_write(struct adviser *adviser, const char *name, FILE *out);
 /* Promises the CPUs that were offered since the last keep or drop to this finding alone. */
 void adviser_keep(struct adviser *adviser);
 void adviser_drop(struct adviser *adviser);

@@ -1,4 +1,4 @@
-"""topotop explain and list rules: sources, formats and users' rules. tests/scenarios judges the shipped rules."""
+"""topotop explain and list rules: sources, formats and users' rules. tests/scenarios has real faults."""
 
 import csv
 import io

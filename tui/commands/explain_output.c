@@ -168,7 +168,7 @@ static char *moment_text(const struct explanation *explanation, uint64_t wall_ns
     uint64_t offset_ns = wall_ns - explanation->wall_start_ns;
 
     if (explanation->covered_ns > 120 * NS_PER_S || offset_ns > 2 * explanation->covered_ns)
-        return clock_text(wall_ns, offset_ns >= 12 * 3600 * NS_PER_S, out);
+        return clock_text(wall_ns, offset_ns >= NS_PER_S * 12 * 3600, out);
     snprintf(out, VALUE_TEXT_SIZE, "+%.1fs", ns_to_seconds(offset_ns));
     return out;
 }
