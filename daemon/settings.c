@@ -261,6 +261,20 @@ void settings_release(struct settings *settings) {
     config_free(settings->config);
 }
 
+struct settings *settings_hold(const struct settings *settings) {
+    struct settings *held = (struct settings *)settings;
+
+    held->holds++;
+    return held;
+}
+
+void settings_drop(struct settings *settings) {
+    if (!settings || settings->holds-- > 0)
+        return;
+    settings_release(settings);
+    free(settings);
+}
+
 bool settings_count_alike(const struct settings *a, const struct settings *b) {
     if (a->collector != b->collector || a->rows != b->rows || a->threads != b->threads ||
         a->undisturbed_given != b->undisturbed_given ||

@@ -3,9 +3,9 @@
 
 #include <stdbool.h>
 
+#include "lib/analysis/rules.h"
 #include "lib/base/cpulist.h"
 #include "lib/base/log.h"
-#include "lib/analysis/rules.h"
 #include "lib/base/names.h"
 #include "lib/config/config.h"
 #include "lib/monitor/monitors.h"
@@ -38,11 +38,15 @@ struct settings {
     struct cpulist undisturbed;
     bool sample_pages;
     struct cgroup_scope scope;
+    unsigned holds; /* beside their owner's */
 };
 
 /* 1 to go on, 0 after --help or --version, -EINVAL with the cause in `why`. Release them in every case. */
 int settings_parse(struct settings *settings, int argc, char **argv, struct reason *why);
 void settings_release(struct settings *settings);
+/* For settings on the heap: they are released and freed once their owner and each holder has dropped them. */
+struct settings *settings_hold(const struct settings *settings);
+void settings_drop(struct settings *settings); /* accepts NULL */
 
 /* Whether hooks and counters that were started with one of them also serve the other. */
 bool settings_count_alike(const struct settings *a, const struct settings *b);

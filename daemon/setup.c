@@ -4,12 +4,6 @@
 
 #include "daemon/check.h"
 
-static void settings_free(struct settings *settings) {
-    if (settings)
-        settings_release(settings);
-    free(settings);
-}
-
 int setup_read(struct setup *setup, int argc, char **argv, struct reason *why) {
     *setup = (struct setup){ .settings = malloc(sizeof(*setup->settings)), .argc = argc, .argv = argv };
     if (!setup->settings)
@@ -31,8 +25,8 @@ int setup_start(struct setup *setup, struct reason *why) {
 
 void setup_release(struct setup *setup) {
     collector_free(TAKE(setup->collector));
-    settings_free(TAKE(setup->settings));
-    settings_free(TAKE(setup->founding));
+    settings_drop(TAKE(setup->settings));
+    settings_drop(TAKE(setup->founding));
 }
 
 int setup_prepare_next(const struct setup *running, struct setup *next, struct reason *why) {
@@ -50,8 +44,8 @@ bool setup_advance(struct setup *running, struct setup *next) {
 
     if (!replaced)
         next->founding = running->founding ? TAKE(running->founding) : TAKE(running->settings);
-    settings_free(running->settings);
-    settings_free(running->founding);
+    settings_drop(running->settings);
+    settings_drop(running->founding);
     running->settings = TAKE(next->settings);
     running->founding = TAKE(next->founding);
     running->access = next->access;

@@ -12,6 +12,7 @@
 static const size_t queue_shares[JOURNAL_CLASS_COUNT] = {
     [JOURNAL_SAMPLES] = JOURNAL_QUEUE_BYTES / 2,
     [JOURNAL_CONDITIONS] = JOURNAL_QUEUE_BYTES - JOURNAL_QUEUE_BYTES / 4,
+    [JOURNAL_FINDINGS] = JOURNAL_QUEUE_BYTES - JOURNAL_QUEUE_BYTES / 4,
     [JOURNAL_CHANGES] = JOURNAL_QUEUE_BYTES,
 };
 
@@ -91,6 +92,7 @@ int journal_direct(struct journal_output output, uint64_t samples_per_window) {
     pthread_mutex_lock(&lock);
     budget.allowed[JOURNAL_SAMPLES] = samples_per_window;
     budget.allowed[JOURNAL_CONDITIONS] = budget.allowed[JOURNAL_CHANGES] = JOURNAL_CHANGES_PER_WINDOW;
+    budget.allowed[JOURNAL_FINDINGS] = JOURNAL_FINDINGS_PER_WINDOW;
     pthread_mutex_unlock(&lock);
     if (!atomic_exchange(&directed, true))
         log_route(route_message);

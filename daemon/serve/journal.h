@@ -10,12 +10,14 @@
 enum {
     JOURNAL_WINDOW_S = 30, /* journald's own */
     JOURNAL_CHANGES_PER_WINDOW = 500,
+    JOURNAL_FINDINGS_PER_WINDOW = 200,
 };
 
 /* Each has a budget of its own, so that a flood of one cannot hide another. */
 enum journal_class {
     JOURNAL_SAMPLES,
     JOURNAL_CONDITIONS,
+    JOURNAL_FINDINGS,
     JOURNAL_CHANGES,
     JOURNAL_CLASS_COUNT,
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/serve/findings.h"
 #include "daemon/serve/history.h"
 #include "daemon/serve/journal_sink.h"
 #include "daemon/serve/prometheus/sink.h"
@@ -9,8 +10,17 @@
 static const struct sink_kind *const kinds[] = {
     &journal_sink, /* first, so that it gets what the others say as they open */
     &history_sink,
+    &findings_sink, /* before the export, which reads them */
     &prometheus_sink,
 };
+
+int frame_join_pieces(struct frame *pieces, const struct epoch *epoch, const struct frame **frame) {
+    if (pieces->covered_ns == 0 && frame_fills_interval(*frame, epoch))
+        return 1;
+    int r = frame_merge(pieces, *frame);
+    *frame = pieces;
+    return r < 0 ? r : frame_fills_interval(pieces, epoch);
+}
 
 int sinks_check(const struct settings *settings, const struct epoch *epoch, struct reason *why) {
     int r = 0;

@@ -33,6 +33,10 @@ static inline bool frame_fills_interval(const struct frame *frame, const struct 
     return frame->covered_ns >= epoch->interval_ns - epoch->interval_ns / 4;
 }
 
+/* 1 when `*frame`, which may become `pieces`, fills an interval: reset them after its use. 0 while it does
+ * not. */
+int frame_join_pieces(struct frame *pieces, const struct epoch *epoch, const struct frame **frame);
+
 int sinks_check(const struct settings *settings, const struct epoch *epoch, struct reason *why);
 /*
  * `sinks` is an ARRAY_OF(struct sink *), with NULL for those that are off. This brings them in line with the

@@ -42,6 +42,7 @@ struct explainer {
     uint64_t last_id;
     uint64_t covered_ns;
     bool left_some_out;
+    bool forgot_some;
 };
 
 static void episode_free(struct episode *episode) {
@@ -140,7 +141,9 @@ static int open_episode(struct explainer *explainer, const struct evidence *seen
         return -ENOMEM;
     }
     episode->first_ns = frame->start_ns;
-    episode->finding = (struct finding){ .start_ns = frame->wall_start_ns, .message = "", .advice = "" };
+    episode->finding = (struct finding){
+        .first_ns = frame->start_ns, .start_ns = frame->wall_start_ns, .message = "", .advice = ""
+    };
     *ret = episode;
     return 0;
 }
@@ -264,7 +267,7 @@ static void forget_surplus(struct explainer *explainer) {
         if (ended <= EXPLAINER_ENDED_MAX)
             return;
         first_to_go->id = 0;
-        explainer->left_some_out = true;
+        explainer->forgot_some = true;
     }
 }
 
@@ -329,6 +332,10 @@ const struct finding *explainer_finding(const struct explainer *explainer, size_
 }
 
 bool explainer_left_some_out(const struct explainer *explainer) {
+    return explainer->left_some_out || explainer->forgot_some;
+}
+
+bool explainer_missed_some(const struct explainer *explainer) {
     return explainer->left_some_out;
 }
 
@@ -359,7 +366,8 @@ int explainer_list_unchecked(struct explainer *explainer, struct table *unchecke
         size_t position = table_position(&explainer->rules->all, *rule);
         struct unchecked entry = { (*rule)->name,
                                    why_unchecked(explainer, *rule, &explainer->coverages[position],
-                                                 &explainer->reasons[position]) };
+                                                 &explainer->reasons[position]),
+                                   explainer->coverages[position].had_value };
         if (entry.why && table_extend(unchecked, &entry, 1) < 0)
             return -ENOMEM;
     }

@@ -45,6 +45,8 @@ size_t explainer_finding_count(const struct explainer *explainer);
 const struct finding *explainer_finding(const struct explainer *explainer, size_t rank);
 /* Whether a limit above has left findings out. */
 bool explainer_left_some_out(const struct explainer *explainer);
+/* Likewise, but only for those that never had their events. */
+bool explainer_missed_some(const struct explainer *explainer);
 
 /* Adds to an array of struct unchecked, which is valid as long as findings are. */
 int explainer_list_unchecked(struct explainer *explainer, struct table *unchecked);

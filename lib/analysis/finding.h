@@ -28,6 +28,7 @@ struct finding {
     struct cpulist cpus;  /* where most of the time was lost */
     uint64_t start_ns;    /* CLOCK_REALTIME, from the first to the last interval in which the rule held */
     uint64_t end_ns;
+    uint64_t first_ns; /* that start on the frames' clock */
     bool ended;
     double lost_s;
     double severity;      /* 0 to 1 */
@@ -41,6 +42,7 @@ struct finding {
 struct unchecked {
     const char *rule;
     const char *why;
+    bool partly;
 };
 
 /* "/a/b", "solver (812)", "CPU 3", "l3 1" or "the machine", unescaped. Returns `out`. */
@@ -48,6 +50,10 @@ char *party_label(const struct party *party, char *out, size_t size);
 /* Whether all of `inner` is part of `outer`. A place holds any task. */
 bool party_lies_within(const struct party *inner, const struct party *outer);
 bool party_equal(const struct party *a, const struct party *b);
+
+static inline bool party_is_machine(const struct party *party) {
+    return party->level.kind == DIMENSION_LEVEL && party->level.level == HWLOC_OBJ_MACHINE;
+}
 
 /* For sentences: "1.15 s", "12 min", "73%", "1.2 million". Returns `out`. */
 char *amount_format(double number, enum metric_unit unit, char out[AMOUNT_TEXT_SIZE]);

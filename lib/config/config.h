@@ -32,6 +32,7 @@ enum section_kind {
     SECTION_LOG,
     SECTION_RULE,
     SECTION_SIGNAL,
+    SECTION_FINDINGS,
     SECTION_KIND_COUNT,
 };
 

@@ -30,6 +30,7 @@ static const struct section_schema {
                              KEYS("listen", "level", "max_cgroup_series", "expire", "monitors",
                                   "cgroup_monitors", "include", "exclude", "depth") },
     [SECTION_SIGNAL] = { "signal", true, KEYS("enabled", "floor", "unit", "words") },
+    [SECTION_FINDINGS] = { "findings", false, KEYS("enabled") },
     [SECTION_JOURNAL] = { "journal", false, KEYS("to", "rate") },
     [SECTION_LOG] = { "log", true,
                       KEYS("enabled", "metrics", "by", "every", "top", "when", "for", "priority", "include",

@@ -164,3 +164,29 @@ tests:
           - exp_labels: {severity: info, instance: a}
             exp_annotations:
               summary: 'Cgroups of a count as (overflow); set depth or max_cgroup_series'
+
+  - name: a finding that lasts, whoever the culprit; not a mild, a cheap or a short one
+    interval: 1m
+    input_series:
+      - series: 'topotop_finding_severity_ratio{instance="a", rule="stacked", cgroup="/api", culprit="/x"}'
+        values: '0.5x24 stale'
+      - series: 'topotop_finding_severity_ratio{instance="a", rule="stacked", cgroup="/api", culprit="/y"}'
+        values: '_x25 0.5x5'
+      - series: 'topotop_finding_severity_ratio{instance="a", rule="stacked", cgroup="/mild"}'
+        values: '0.1x30'
+      - series: 'topotop_finding_severity_ratio{instance="a", rule="stacked", cgroup="/short"}'
+        values: '_x25 0.9x5'
+      - series: 'topotop_findings_lost_seconds_total{instance="a", rule="stacked"}'
+        values: '0+30x30'
+      - series: 'topotop_finding_severity_ratio{instance="a", rule="trend", cgroup="/cheap"}'
+        values: '0.9x30'
+      - series: 'topotop_findings_lost_seconds_total{instance="a", rule="trend"}'
+        values: '0+1x30'
+    alert_rule_test:
+      - eval_time: 30m
+        alertname: TopotopFinding
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, rule: stacked, cgroup: /api}
+            exp_annotations:
+              summary: 'stacked on a in /api has a severity of 50%'
+              description: 'For the cause and advice, run there: topotop explain --since -15min'

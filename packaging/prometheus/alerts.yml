@@ -49,6 +49,24 @@ groups:
         annotations:
           summary: 'Threads queue for CPU {{ $labels.cpu }} of {{ $labels.instance }} while another is idle'
 
+  # topotopd's own verdict, for every rule and your own too. It repeats some of the alerts above, and more
+  # surely; keep those for where findings are turned off.
+  - name: topotop-findings
+    rules:
+      - alert: TopotopFinding
+        # Without the culprit, so that a change of it does not start the wait again.
+        expr: |
+          max without (culprit, culprit_name) (topotop_finding_severity_ratio) > 0.2
+          and on (job, instance, rule) rate(topotop_findings_lost_seconds_total[5m]) > 0.1
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.rule }} on {{ $labels.instance }}{{ with $labels.cgroup }} in {{ . }}{{ end }}
+            has a severity of {{ $value | humanizePercentage }}
+          description: 'For the cause and advice, run there: topotop explain --since -15min'
+
   - name: topotop-health
     rules:
       - alert: TopotopDown

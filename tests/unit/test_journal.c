@@ -1,4 +1,4 @@
-/* The changes and conditions that made-up frames show, as the JSON lines that they become. */
+/* The changes, conditions and findings that made-up frames show, as the JSON lines that they become. */
 #include <jansson.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -6,6 +6,7 @@
 #include "daemon/serve/journal.h"
 #include "daemon/serve/journal_changes.h"
 #include "daemon/serve/journal_log.h"
+#include "daemon/serve/prometheus/findings.h"
 #include "lib/base/time.h"
 #include "tests/unit/sample.h"
 
@@ -165,12 +166,14 @@ static void test_periods_add_frames_up_and_top_says_what_it_leaves_out(void **st
 /* The log merges only what its metrics need, so it is held against a query of the whole frames. */
 static void test_a_period_has_the_values_of_its_merged_frames(void **state) {
     const struct monitors *monitors = sample_shipped_monitors();
+    const struct filter everything = filter_empty();
     uint64_t seed = 7;
 
     (void)state;
     for (size_t i = 0; i < metric_count(epoch); i++) {
         CLEANUP(frame_freep) struct frame *whole = NULL;
-        const char *name = metric_at(epoch, i).name;
+        const struct metric metric = metric_at(epoch, i);
+        const char *name = metric.name;
         char section[128];
         char expected[64] = "- -;";
         char field[JOURNAL_NAME_MAX + 1];
@@ -184,6 +187,8 @@ static void test_a_period_has_the_values_of_its_merged_frames(void **state) {
             metric_log_take(log, monitors, epoch, frame);
         }
         CLEANUP(query_freep) struct query *query = sample_query(epoch, whole, "machine", NULL);
+        metric_prepare(&metric, query);
+        assert_int_equal(query_run(query, epoch, whole, &everything), 0);
         struct value value = sample_value(epoch, query, 0, name);
         if (value_present(value))
             (void)snprintf(expected, sizeof(expected), "- %.9g;", value.number);
@@ -191,6 +196,119 @@ static void test_a_period_has_the_values_of_its_merged_frames(void **state) {
         assert_true(journal_field_name(section, field));
         assert_logged(field, expected);
     }
+}
+
+#define BUSY_RULE "[rule busy]\non = cgroup\nwhen = run_s > 0.01\nlost = run_s\nmessage = {subject} is busy\n"
+
+/* As in the daemon, the settings before are dropped once the sink has been offered the next. */
+static struct {
+    struct sink *sink;
+    struct settings *settings;
+    struct registry registry;
+} watch;
+
+static void configure(const char *text) {
+    struct settings *next = calloc(1, sizeof(*next));
+    struct reason why;
+
+    assert_int_equal(config_new(&next->config, &why), 0);
+    assert_true(config_read_text(next->config, "test", text, strlen(text), &why) >= 0);
+    assert_int_equal(rules_new(next->config, NULL, &next->rules, &why), 0);
+    if (!watch.sink)
+        watch.registry = registry_empty(1000);
+    assert_int_equal(watch.sink ? watch.sink->follow(watch.sink, next, NULL, &why)
+                                : findings_sink.open(next, NULL, &watch.sink, &why),
+                     1);
+    settings_drop(watch.settings);
+    watch.settings = next;
+}
+
+static int stop_watching(void **state) {
+    (void)state;
+    watch.sink->free(watch.sink);
+    settings_drop(watch.settings);
+    registry_release(&watch.registry);
+    memset(&watch, 0, sizeof(watch));
+    journal_writer_drain(60 * NS_PER_S);
+    log_read = lseek(log_fd, 0, SEEK_END);
+    return 0;
+}
+
+/* In each second, the cgroup /N runs for 20 + N ms. */
+static void run_cgroups(unsigned seconds, unsigned cgroups) {
+    for (unsigned i = 0; i < seconds; i++) {
+        CLEANUP(frame_freep) struct frame *frame = sample_empty_frame(epoch, sequence++);
+        char path[16];
+
+        for (unsigned n = 0; n < cgroups; n++) {
+            (void)snprintf(path, sizeof(path), "/%u", n);
+            sample_work(frame, n % 4, sample_task(frame, 7 + n, "task"), path)->run_ns = (20 + n) * NS_PER_MS;
+        }
+        watch.sink->take(watch.sink, epoch, frame);
+        registry_begin_round(&watch.registry, frame->end_ns);
+        if (findings_now())
+            assert_int_equal(
+                exported_findings_add(&watch.registry, findings_now(), epoch, &(struct cgroup_scope){ 0 }),
+                0);
+    }
+}
+
+static unsigned count_exported(const char *start) {
+    AUTO_FREE char *page = NULL;
+    size_t size = 0;
+    unsigned count = 0;
+
+    FILE *out = open_memstream(&page, &size);
+    registry_write(&watch.registry, out);
+    assert_int_equal(fclose(out), 0);
+    for (const char *at = page; (at = strstr(at, start)); at++)
+        count++;
+    return count;
+}
+
+static void test_a_finding_outlasts_reloads_that_leave_the_rules_alone(void **state) {
+    (void)state;
+    configure(BUSY_RULE);
+    run_cgroups(3, 1);
+    assert_logged("TOPOTOP_CGROUP", "begin /0;");
+    configure("[findings]\nenabled = no\n");
+    configure(BUSY_RULE "[journal]\nrate = 5\n");
+    epoch->id++;
+    run_cgroups(2, 1);
+    assert_int_equal(count_exported("topotop_findings_active{rule=\"busy\"} 1\n"), 1);
+    run_cgroups(10, 0);
+    assert_logged("TOPOTOP_LOST_S", "end 0.1;");
+    assert_int_equal(count_exported("topotop_findings_active{rule=\"busy\"} 0\n"), 1);
+    assert_int_equal(count_exported("topotop_findings_total{rule=\"busy\"} 1\n"), 1);
+    assert_int_equal(count_exported("topotop_findings_lost_seconds_total{rule=\"busy\"} 0.1\n"), 1);
+    assert_int_equal(count_exported("topotop_finding_severity_ratio{"), 0);
+}
+
+static void test_other_rules_or_none_end_a_finding_as_unwatched(void **state) {
+    (void)state;
+    configure(BUSY_RULE);
+    run_cgroups(2, 1);
+    configure(BUSY_RULE "severity = 0.5\n");
+    run_cgroups(3, 1);
+    assert_logged("TOPOTOP_REASON", "begin -;end unwatched;begin -;");
+    assert_int_equal(count_exported("topotop_finding_severity_ratio{rule=\"busy\",cgroup=\"/0\"} 0.5\n"), 1);
+    assert_int_equal(count_exported("topotop_findings_lost_seconds_total{rule=\"busy\"} 0.1\n"), 1);
+    configure(BUSY_RULE "severity = 0.5\n[Findings]\r\nEnabled = No\r\n");
+    run_cgroups(2, 1);
+    assert_logged("TOPOTOP_DURATION", "end 3;");
+    assert_int_equal(count_exported("topotop_finding"), 0);
+}
+
+static void test_only_the_costliest_are_exported_and_no_zero_is_made_up(void **state) {
+    (void)state;
+    configure(BUSY_RULE);
+    run_cgroups(2, 50);
+    assert_int_equal(count_exported("topotop_findings_active{rule=\"busy\"} 50\n"), 1);
+    assert_int_equal(count_exported("topotop_finding_severity_ratio{"), EXPORTED_FINDINGS_MAX);
+    assert_int_equal(count_exported("cgroup=\"/18\""), 1);
+    assert_int_equal(count_exported("cgroup=\"/17\""), 0);
+    assert_int_equal(count_exported("{rule=\"steal\"}"), 0);
+    assert_int_equal(count_exported("topotop_rule_unchecked_info{rule=\"steal\",reason="), 1);
 }
 
 int main(void) {
@@ -201,6 +319,9 @@ int main(void) {
         cmocka_unit_test(test_a_condition_must_last_to_begin_and_to_end),
         cmocka_unit_test(test_periods_add_frames_up_and_top_says_what_it_leaves_out),
         cmocka_unit_test(test_a_period_has_the_values_of_its_merged_frames),
+        cmocka_unit_test_teardown(test_a_finding_outlasts_reloads_that_leave_the_rules_alone, stop_watching),
+        cmocka_unit_test_teardown(test_other_rules_or_none_end_a_finding_as_unwatched, stop_watching),
+        cmocka_unit_test_teardown(test_only_the_costliest_are_exported_and_no_zero_is_made_up, stop_watching),
     };
     return cmocka_run_group_tests(tests, open_log, close_log);
 }

@@ -5,14 +5,8 @@
 
 static const struct labels no_labels;
 
-static void put(struct registry *registry, const char *name, enum family_type type, const char *help,
-                const struct labels *labels, double number) {
-    registry_put(registry, registry_family(registry, name, type, help), labels,
-                 (struct sample){ .value = { .number = number } });
-}
-
 static void count(struct registry *registry, const char *name, const char *help, uint64_t growth) {
-    put(registry, name, FAMILY_COUNTER, help, &no_labels, (double)growth);
+    registry_put_number(registry, name, FAMILY_COUNTER, help, &no_labels, (double)growth);
 }
 
 static void add_losses(struct registry *registry, const struct frame *frame) {
@@ -54,7 +48,8 @@ static void add_descriptions(struct registry *registry, const struct epoch *epoc
     labels_clear(&labels);
     labels_add(&labels, "version", TOPOTOP_VERSION);
     labels_add(&labels, "collector", collector_name(epoch->collector));
-    put(registry, "topotop_build_info", FAMILY_GAUGE, "The version, and how it measures", &labels, 1);
+    registry_put_number(registry, "topotop_build_info", FAMILY_GAUGE, "The version, and how it measures",
+                        &labels, 1);
     for (size_t i = 0; i < metric_count(epoch); i++) {
         struct metric metric = metric_at(epoch, i);
         if (!metric.missing)
@@ -62,7 +57,8 @@ static void add_descriptions(struct registry *registry, const struct epoch *epoc
         labels_clear(&labels);
         labels_add(&labels, "metric", metric.name);
         labels_add(&labels, "reason", metric.missing);
-        put(registry, "topotop_unsupported_info", FAMILY_GAUGE, "What cannot be measured here", &labels, 1);
+        registry_put_number(registry, "topotop_unsupported_info", FAMILY_GAUGE,
+                            "What cannot be measured here", &labels, 1);
     }
 }
 
@@ -78,17 +74,18 @@ void exported_health_add(struct registry *registry, const struct epoch *epoch, c
     add_descriptions(registry, epoch);
     if (epoch->collector != COLLECTOR_PROC)
         add_losses(registry, frame);
-    put(registry, "topotop_measured_seconds_total", FAMILY_COUNTER, "Time that the counters cover",
-        &no_labels, ns_to_seconds(frame->covered_ns));
-    put(registry, "topotop_last_frame_timestamp_seconds", FAMILY_GAUGE, "When the latest frame ended",
-        &no_labels, ns_to_seconds(frame->wall_start_ns + (frame->end_ns - frame->start_ns)));
-    put(registry, "topotop_daemon_cpu_seconds_total", FAMILY_COUNTER,
-        "CPU time of topotopd, without its hooks", &no_labels,
-        ns_to_seconds(frame->health[HEALTH_DAEMON_CPU_NS]));
-    put(registry, "topotop_export_cgroup_series", FAMILY_GAUGE, "Series that count towards the cap",
-        &no_labels, (double)registry->capped);
-    put(registry, "topotop_export_cgroup_series_limit", FAMILY_GAUGE, "The cap: max_cgroup_series",
-        &no_labels, (double)registry->cap);
+    registry_put_number(registry, "topotop_measured_seconds_total", FAMILY_COUNTER,
+                        "Time that the counters cover", &no_labels, ns_to_seconds(frame->covered_ns));
+    registry_put_number(registry, "topotop_last_frame_timestamp_seconds", FAMILY_GAUGE,
+                        "When the latest frame ended", &no_labels,
+                        ns_to_seconds(frame->wall_start_ns + (frame->end_ns - frame->start_ns)));
+    registry_put_number(registry, "topotop_daemon_cpu_seconds_total", FAMILY_COUNTER,
+                        "CPU time of topotopd, without its hooks", &no_labels,
+                        ns_to_seconds(frame->health[HEALTH_DAEMON_CPU_NS]));
+    registry_put_number(registry, "topotop_export_cgroup_series", FAMILY_GAUGE,
+                        "Series that count towards the cap", &no_labels, (double)registry->capped);
+    registry_put_number(registry, "topotop_export_cgroup_series_limit", FAMILY_GAUGE,
+                        "The cap: max_cgroup_series", &no_labels, (double)registry->cap);
     count(registry, "topotop_export_overflows_total", "Times that the cap refused a new series",
           take(&registry->refused));
     count(registry, "topotop_export_expired_series_total", "Series that were dropped for their age",

@@ -150,15 +150,10 @@ static void put_gauge(struct gauge *gauge, const struct topology *topology, stru
 
 int exported_monitors_add(struct exported_monitors *exported, const struct frame *frame,
                           struct registry *registry) {
-    int r = 0;
-
     if (exported->gauges.count == 0)
         return 0;
-    if (exported->pieces->covered_ns > 0 || !frame_fills_interval(frame, exported->epoch)) {
-        r = frame_merge(exported->pieces, frame);
-        frame = exported->pieces;
-    }
-    if (r >= 0 && !frame_fills_interval(frame, exported->epoch)) {
+    int r = frame_join_pieces(exported->pieces, exported->epoch, &frame);
+    if (r == 0) {
         TABLE_FOREACH(const struct gauge, gauge, &exported->gauges)
             registry_carry(registry, gauge->family);
         return 0;

@@ -173,6 +173,12 @@ bool registry_put(struct registry *registry, family_ref ref, const struct labels
     return true;
 }
 
+void registry_put_number(struct registry *registry, const char *name, enum family_type type, const char *help,
+                         const struct labels *labels, double number) {
+    registry_put(registry, registry_family(registry, name, type, help), labels,
+                 (struct sample){ .value = { .number = number } });
+}
+
 /* A cgroup that is not in a frame did nothing, so its totals still hold. */
 static bool lingers(const struct registry *registry, const struct series_row *row) {
     return row->cgroups[0] && registry_family_at(registry, row->family)->type != FAMILY_GAUGE;

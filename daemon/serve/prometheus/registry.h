@@ -75,6 +75,10 @@ void registry_carry(struct registry *registry, family_ref family);
 bool registry_put(struct registry *registry, family_ref family, const struct labels *labels,
                   struct sample sample);
 
+/* Both steps, for an exact number. */
+void registry_put_number(struct registry *registry, const char *name, enum family_type type, const char *help,
+                         const struct labels *labels, double number);
+
 /* Drops the series that have had no value for `age_ns`, unless they are counters of cgroups that exist. */
 void registry_expire(struct registry *registry, uint64_t age_ns,
                      bool (*exists)(const char *cgroup, void *context), void *context);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/serve/prometheus/findings.h"
 #include "daemon/serve/prometheus/health.h"
 #include "daemon/serve/prometheus/monitors.h"
 #include "daemon/serve/prometheus/totals.h"
@@ -57,6 +58,9 @@ static void exporter_take(struct sink *sink, const struct epoch *epoch, const st
 
     registry_begin_round(registry, frame->end_ns);
     registry->errors += add_frame(exporter, epoch, frame) < 0;
+    if (findings_now())
+        registry->errors +=
+            exported_findings_add(registry, findings_now(), epoch, &exporter->options.scope) < 0;
     exported_health_add(registry, epoch, frame, http_take_dropped(exporter->http));
     if (frame->end_ns - exporter->swept_ns >= exporter->options.expire_ns / SWEEPS_PER_EXPIRY) {
         registry_expire(registry, exporter->options.expire_ns, cgroup_exists, exporter->cgroup_mount);
