@@ -211,3 +211,12 @@ const struct monitors *sample_shipped_monitors(void) {
     }
     return monitors;
 }
+
+const struct rules *sample_shipped_rules(void) {
+    static struct rules *rules;
+    struct reason why;
+
+    if (!rules)
+        assert_int_equal(rules_new(sample_shipped_monitors()->config, NULL, &rules, &why), 0);
+    return rules;
+}

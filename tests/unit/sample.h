@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 
+#include "lib/analysis/rules.h"
 #include "lib/monitor/evaluator.h"
 
 enum {
@@ -44,3 +45,4 @@ void sample_real_machines(glob_t *ret);
 
 /* Kept until the program ends. */
 const struct monitors *sample_shipped_monitors(void);
+const struct rules *sample_shipped_rules(void);

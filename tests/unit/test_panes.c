@@ -12,6 +12,7 @@
 #include "tests/unit/sample.h"
 #include "tui/screens/panes/bands.h"
 #include "tui/screens/panes/causes.h"
+#include "tui/screens/paragraph.h"
 #include "tui/screens/screen.h"
 
 /* CPUs 0 and 1 share a core, 0-3 a cache and 0-7 a node. */
@@ -21,6 +22,7 @@
 #define CONTENTION "4"
 #define HEAT "5"
 #define MIGRATIONS "6"
+#define FINDINGS "7"
 
 static struct {
     struct options options;
@@ -35,6 +37,9 @@ static void catch_up(void) {
     if (timeline_update(stage.timeline, 1) > 0 && stage.screen)
         assert_int_equal(screen_refresh(stage.screen), 0);
     assert_true(timeline_fill_past(stage.timeline, UINT64_MAX) >= 0);
+    /* It starts again with each filter, which is slow on the largest machine. */
+    if (stage.screen && stage.screen->model.places.leaves.count < 100)
+        assert_true(screen_inquire(stage.screen, UINT64_MAX) >= 0);
 }
 
 static void open_stage(const struct epoch *epoch, bool unicode) {
@@ -45,7 +50,8 @@ static void open_stage(const struct epoch *epoch, bool unicode) {
     assert_int_equal(timeline_new(&stage.options, NULL, &stage.timeline), 0);
     assert_int_equal(timeline_add_epoch(stage.timeline, epoch), 0);
     catch_up();
-    struct screen_setup setup = { sample_shipped_monitors(), stage.timeline, &none, NULL, NULL };
+    struct screen_setup setup = { sample_shipped_monitors(), stage.timeline, &none, NULL, NULL,
+                                  sample_shipped_rules() };
     assert_int_equal(screen_open(&setup, &stage.screen, &why), 0);
 }
 
@@ -421,8 +427,87 @@ static void assert_bands_cover(const struct place *root, size_t lines) {
     assert_int_equal(next, root->first_leaf + root->leaf_count);
 }
 
+static void add_seconds(unsigned count, bool busy) {
+    while (count-- > 0)
+        add_second(busy);
+}
+
+/* The API waits 0.6 s behind the hog in the steps 10 to 19. */
+static int open_troubled_stage(void **state) {
+    (void)state;
+    stage.epoch = sample_epoch(MACHINE);
+    open_stage(stage.epoch, false);
+    add_seconds(10, false);
+    add_seconds(10, true);
+    add_seconds(10, false);
+    return 0;
+}
+
+static void a_past_finding_is_told_and_leads_to_its_place_and_time(void **state) {
+    (void)state;
+    assert_null(stage.screen->inquiry.explainer);
+    keys(FINDINGS);
+    assert_pane(
+        "^LOST RULE SUBJECT WHERE BEGAN A-+B-+A-+\n6 s noisy-neighbour /web/api CPU 1 [0-9:]{8} =+ \\|$");
+    assert_pane("^/web/api waited 6 s .* behind /batch/job.*\n.+\n(.+\n)?Lasted 10 s\\. Severity 75%");
+    assert_lit("1");
+    keys("G");
+    assert_pane("^[0-9]+ not checked: .*steal");
+    assert_pane("^steal: .+");
+    keys("g\n");
+    assert_int_equal(stage.screen->view, 0);
+    assert_int_equal(screen_selected(stage.screen)->cpu, 1);
+    assert_int_equal(timeline_position(stage.timeline).step, 10);
+    assert_true(timeline_position(stage.timeline).paused);
+}
+
+static void findings_follow_the_filter_and_new_frames(void **state) {
+    (void)state;
+    keys(FINDINGS "c/web/backup\n");
+    assert_pane("^No findings so far");
+    keys("xf");
+    assert_string_equal(names_get(&stage.screen->filter.cgroups, 1), "/web/api");
+    add_seconds(2, true);
+    assert_pane("^1.2 s noisy-neighbour /web/api .*\n(.*\n)*6 s noisy-neighbour /web/api ");
+    assert_pane("^Going on for 2 s");
+    stage.sequence = 0;
+    add_seconds(2, false);
+    assert_pane("^No findings so far");
+}
+
+static void phases_stand_on_the_time_axes_and_can_be_visited(void **state) {
+    (void)state;
+    keys(HEAT);
+    assert_pane("^Phase A-{9}B-{9}A-{9}$");
+    keys(FINDINGS "bj");
+    assert_pane("^10 s A: .*\n10 s B: .*\n10 s A: .*\n\n.*hog appeared");
+    keys("\n");
+    assert_int_equal(timeline_position(stage.timeline).step, 10);
+    assert_pane("The map is in phase B: ");
+}
+
+static void a_paragraph_loses_nothing_at_any_width(void **state) {
+    static const char text[] = "ab /a/very/long/path/without/a/space 計算\x1b[2J\xff  end";
+    const int cells = canvas_text_width(&(struct canvas){ .unicode = true }, text) - 4;
+
+    (void)state;
+    stage.canvas = canvas_empty(true);
+    for (int width = 4; width < 70; width++) {
+        struct rect area = { 0, 0, width, 30 };
+        int painted = 0;
+        assert_int_equal(canvas_reset(&stage.canvas, area.width, area.height), 0);
+        assert_int_equal(
+            paragraph_paint(&stage.canvas, area, 0, STYLE_PLAIN, text),
+            paragraph_paint(&stage.canvas, (struct rect){ .width = width }, 0, STYLE_PLAIN, text));
+        TABLE_FOREACH(const struct cell, cell, &stage.canvas.cells)
+            painted += cell->character && cell->character != ' ';
+        assert_int_equal(painted, cells);
+        assert_int_equal(stage.canvas.shortened + stage.canvas.misplaced, 0);
+    }
+}
+
 static void use_at_random(struct simulator *simulator, uint64_t *seed, unsigned rounds) {
-    static const char choices[] = "23456jjjjkhllgGoobsrfx[]-+n\t\n\n/e\x1b";
+    static const char choices[] = "234567jjjjkhllgGoobsrfx[]-+n\t\n\n/e\x1b";
     CLEANUP(frame_freep) struct frame *frame = NULL;
 
     assert_int_equal(frame_new(&frame), 0);
@@ -433,7 +518,7 @@ static void use_at_random(struct simulator *simulator, uint64_t *seed, unsigned 
             catch_up();
         }
         if (stage.screen->view == 0)
-            give((struct input){ .key = '2' + (int)sample_below(seed, 5) });
+            give((struct input){ .key = '2' + (int)sample_below(seed, pane_type_count - 1) });
         bool is_tiny = sample_below(seed, 3) == 0;
         struct rect area = paint_pane((int)sample_below(seed, is_tiny ? 12 : 450),
                                       (int)sample_below(seed, is_tiny ? 4 : 40));
@@ -467,6 +552,7 @@ static void any_keys_at_any_size_stay_inside_the_pane(void **state) {
 }
 
 #define BUSY_TEST(test) cmocka_unit_test_setup_teardown(test, open_busy_stage, close_stage)
+#define TROUBLED_TEST(test) cmocka_unit_test_setup_teardown(test, open_troubled_stage, close_stage)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
@@ -482,6 +568,10 @@ int main(void) {
         BUSY_TEST(a_filter_that_takes_nothing_says_so),
         BUSY_TEST(migrations_are_told_apart_by_distance),
         BUSY_TEST(the_heat_map_shows_each_step_and_gaps),
+        TROUBLED_TEST(a_past_finding_is_told_and_leads_to_its_place_and_time),
+        TROUBLED_TEST(findings_follow_the_filter_and_new_frames),
+        TROUBLED_TEST(phases_stand_on_the_time_axes_and_can_be_visited),
+        cmocka_unit_test_teardown(a_paragraph_loses_nothing_at_any_width, close_stage),
         cmocka_unit_test_teardown(without_bpf_no_culprit_is_made_up, close_stage),
         cmocka_unit_test_teardown(any_keys_at_any_size_stay_inside_the_pane, close_stage),
     };

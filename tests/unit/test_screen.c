@@ -162,7 +162,9 @@ static struct fixture *open_fixture(const struct epoch *epoch, const struct moni
     assert_int_equal(timeline_new(&f->options, NULL, &f->timeline), 0);
     assert_int_equal(timeline_add_epoch(f->timeline, epoch), 0);
     assert_true(timeline_update(f->timeline, 1) >= 0);
-    struct screen_setup setup = { .monitors = monitors, .timeline = f->timeline, .filter = &filter };
+    struct screen_setup setup = {
+        .monitors = monitors, .timeline = f->timeline, .filter = &filter, .rules = sample_shipped_rules()
+    };
     assert_int_equal(screen_open(&setup, &f->screen, &why), 0);
     f->canvas = canvas_empty(true);
     return f;

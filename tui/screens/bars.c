@@ -10,13 +10,16 @@ void bars_paint_tabs(struct pen pen, struct screen *screen) {
 
     for (size_t i = 0; i < pane_type_count; i++)
         width += (int)strlen(pane_types[i]->name) + (int)strlen(" 1  ");
-    bool has_names = width <= pen_room(&pen);
+    /* Closer tabs come before tabs without names. */
+    bool is_tight = width > pen_room(&pen);
+    bool has_names = width - (int)pane_type_count + 2 <= pen_room(&pen);
     for (size_t i = 0; i < pane_type_count; i++) {
         bool is_shown = i == screen->view && screen->split != SPLIT_MAP;
         struct pen from = pen;
         pen_format(&pen, is_shown ? STYLE_SELECTED : STYLE_ACCENT, " %zu ", i + 1);
         if (has_names || is_shown)
-            pen_format(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, "%s ", pane_types[i]->name);
+            pen_format(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, "%s%s", pane_types[i]->name,
+                       is_shown || !is_tight || i + 1 == pane_type_count ? " " : "");
         screen_add_button(screen, from, pen, '1' + (int)i);
     }
     if (*search)

@@ -70,6 +70,8 @@ static int draw(struct dashboard *dashboard) {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 
     int filling = timeline_fill_past(dashboard->timeline, now_ns + FILL_SLICE_NS);
+    if (filling == 0)
+        filling = screen_inquire(dashboard->screen, now_ns + FILL_SLICE_NS);
     if (filling < 0 || (filling && now_ns < dashboard->draw_by_ns))
         return filling;
     int r = paint(dashboard);
@@ -148,9 +150,10 @@ static int open_timeline(struct dashboard *dashboard, const struct options *opti
 }
 
 static int open_screen(struct dashboard *dashboard, const struct options *options) {
-    struct reason why;
+    struct reason why = { "" };
     struct screen_setup setup = {
         .monitors = options->definitions.monitors,
+        .rules = options->definitions.rules,
         .timeline = dashboard->timeline,
         .filter = &options->filter,
         .cgroup_mount = cgroupfs_mount_point(dashboard->cgroup_mount) >= 0 ? dashboard->cgroup_mount : NULL,
@@ -160,7 +163,7 @@ static int open_screen(struct dashboard *dashboard, const struct options *option
     if (options->remote)
         setup.cgroup_mount = remote_cgroup_mount(options->remote);
     int r = screen_open(&setup, &dashboard->screen, &why);
-    if (r == -ENOENT)
+    if ((r == -ENOENT || r == -EINVAL) && *why.text)
         return log_error(ERROR_USAGE, "%s", why.text);
     return r < 0 ? log_errno(r, "Cannot set up the dashboard") : 0;
 }

@@ -5,6 +5,7 @@
 
 #include "lib/base/time.h"
 #include "tui/screens/filters.h"
+#include "tui/screens/time_axis.h"
 
 enum {
     CLOCK_WIDTH = 9,
@@ -143,11 +144,12 @@ static void paint_time_bar(struct pen pen, struct screen *screen) {
     pen_format(&pen, STYLE_PLAIN, " every %s ", brief_duration(position.step_ns, text));
     struct pen bar = pen_take(&pen, pen_room(&pen) - TIME_WORDS_WIDTH);
     screen->targets.time_bar = (struct rect){ bar.x, bar.y, pen_room(&bar), 1 };
-    double share = is_newest ? 1 : (double)position.step / (double)(position.steps - 1);
-    struct pen before = pen_take(&bar, (int)(share * (pen_room(&bar) - 1)));
-    pen_fill(&before, STYLE_ACCENT, L'━', '=');
+    struct time_axis axis = time_axis_whole(&screen->inquiry, pen_room(&bar));
+    int knob = is_newest ? axis.width - 1 : time_axis_column(&axis, (int64_t)position.step);
+    struct pen before = pen_take(&bar, knob);
+    time_axis_fill(&before, &axis, 0, STYLE_ACCENT, L'━', '=');
     pen_symbol(&bar, STYLE_ACCENT, L'●', 'O');
-    pen_fill(&bar, STYLE_FAINT, L'─', '-');
+    time_axis_fill(&bar, &axis, knob + 1, STYLE_FAINT, L'─', '-');
     if (!is_newest)
         pen_format(&pen, STYLE_STRONG, " %s %s", brief_duration(position.behind_ns, text),
                    position.replay ? "left" : "ago");

@@ -1,9 +1,9 @@
 #include "tui/screens/help.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "tui/screens/header.h"
+#include "tui/screens/paragraph.h"
 
 enum {
     TERM_WIDTH = 11,
@@ -26,6 +26,7 @@ static const struct {
     { "x  off", "An offline CPU" },
     { "(P) (E)", "Performance and efficiency cores; of more kinds, (k0) is the slowest" },
     { "Memory", "The share of each NUMA node that is in use, cached files aside" },
+    { "A B C", "On a time axis, where phases begin. View 7 lists them, with b" },
     { "Mouse", "Click a place, row, tab, key or the time bar; click again to zoom in" },
 };
 
@@ -35,25 +36,7 @@ static void put_entry(struct pen pen, const char *term, const char *meaning) {
     pen_text(&pen, STYLE_PLAIN, meaning);
 }
 
-/* These take the first line, which may lie above the area, and return the next free one. */
-
-static int paint_paragraph(struct canvas *canvas, struct rect area, int line, char *text) {
-    char *rest = NULL;
-    int column = 0;
-
-    for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        int width = canvas_text_width(canvas, word);
-        if (column > 0 && column + width > area.width) {
-            column = 0;
-            line++;
-        }
-        struct pen pen = pen_at(canvas, area, line);
-        pen_skip(&pen, column);
-        pen_text(&pen, STYLE_WARNING, word);
-        column += width + 1;
-    }
-    return line + 1;
-}
+/* Both take the first line, which may lie above the area, and return the next free one. */
 
 static int paint_section(struct canvas *canvas, struct rect area, int line, enum section section) {
     struct pen pen = pen_at(canvas, area, line++);
@@ -72,7 +55,7 @@ static int paint_page(struct canvas *canvas, struct rect area, int line, const s
 
     header_notes(screen, &notes);
     for (size_t i = 0; i < notes.count; i++)
-        line = paint_paragraph(canvas, area, line, notes.lines[i].text);
+        line = paragraph_paint(canvas, area, line, STYLE_WARNING, notes.lines[i].text);
     int top = line;
     for (int column = 0, section = 0; column < columns; column++) {
         struct rect part = rect_take_left(

@@ -17,7 +17,7 @@ static void put_footprint(struct pen *pen, const struct screen *screen) {
     pen_format(pen, STYLE_STRONG, " %s", cpu_phrase(&screen->footprint, CPUS_WIDTH, text));
     if (!screen->selects_tasks)
         return;
-    pen_text(pen, STYLE_PLAIN, ", used by ");
+    pen_text(pen, STYLE_PLAIN, pane_types[screen->view]->place ? ", where it hit " : ", used by ");
     pen_tail(pen, STYLE_PLAIN, screen->footprint_of.text);
 }
 

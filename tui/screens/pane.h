@@ -11,6 +11,7 @@
 #include "tui/screens/scale.h"
 #include "tui/screens/timeline.h"
 
+struct inquiry;
 struct model;
 
 /* What a pane is about. It and all that it points to stay valid until the pane's next update. */
@@ -26,6 +27,7 @@ struct pane_scene {
     const struct model *model; /* the map's values */
     /* The shown pane may set the track. The screen removes it when another pane is shown. */
     struct timeline *timeline;
+    struct inquiry *inquiry; /* it also changes between updates */
 };
 
 /* What is new since the pane's last update. One that has just been brought up gets them all. */
@@ -71,6 +73,8 @@ struct pane_type {
      * CPUs where that ran or waited, and ACTION_FILTER_SELECTION makes it the filter.
      */
     int (*selection)(void *pane, struct filter *filter);
+    /* For a selection that has CPUs of its own, whatever the time: those are lit instead. */
+    void (*place)(void *pane, struct cpulist *ret);
     /* A sentence for the status line: why the selected value is a dash, or what it means. Else leave it "".
      */
     void (*explain)(void *pane, struct reason *sentence);

@@ -36,6 +36,7 @@ struct reel {
     struct table frames; /* of struct kept_frame, the oldest first */
     size_t bytes, bytes_max;
     size_t next;
+    uint64_t restarts;
     struct table encoded;
     struct stream_reader *reader;
     struct frame *decoded;
@@ -152,6 +153,7 @@ int reel_add_frame(struct reel *reel, const struct frame *frame) {
     if (reel->current->frames++ == 0)
         reel->bytes += epoch_bytes(reel->current);
 
+    reel->restarts += frame->end_ns <= reel->end_ns;
     /* Several at a time, as each round moves the whole list. */
     if (frame->end_ns <= reel->end_ns)
         forget_frames(reel, 0);
@@ -175,6 +177,10 @@ int reel_refresh(struct reel *reel) {
 
 struct clip reel_whole(const struct reel *reel) {
     return (struct clip){ reel->current ? reel->current->epoch : NULL, reel->start_ns, reel->end_ns };
+}
+
+uint64_t reel_restarts(const struct reel *reel) {
+    return reel->restarts;
 }
 
 bool reel_skipped_records(const struct reel *reel) {

@@ -29,6 +29,8 @@ bool reel_sweep(struct reel *reel, const struct epoch *keep);
 
 /* All of it, with the epoch last met. Both times are 0 without frames. */
 struct clip reel_whole(const struct reel *reel);
+/* How often a frame has come that was no later than the others, as after a reboot. */
+uint64_t reel_restarts(const struct reel *reel);
 /* Whether a replay has shown records that are no frames, such as traces. */
 bool reel_skipped_records(const struct reel *reel);
 

@@ -15,8 +15,12 @@ int screen_open(const struct screen_setup *setup, struct screen **ret, struct re
     screen->model = model_empty(setup->monitors, &screen->filter);
     screen->layout = layout_empty();
     screen->picker = picker_empty();
+    screen->inquiry =
+        (struct inquiry){ .rules = setup->rules, .filter = &screen->filter, .timeline = setup->timeline };
 
     int r = filter_copy(&screen->filter, setup->filter);
+    if (r >= 0)
+        r = inquiry_open(&screen->inquiry, setup->monitors, why);
     for (size_t i = 0; r >= 0 && i < pane_type_count; i++) {
         screen->panes[i] = calloc(1, pane_types[i]->size);
         r = screen->panes[i] ? pane_types[i]->init(screen->panes[i]) : -ENOMEM;
@@ -39,6 +43,7 @@ void screen_free(struct screen *screen) {
         pane_types[i]->release(screen->panes[i]);
         free(screen->panes[i]);
     }
+    inquiry_release(&screen->inquiry);
     picker_release(&screen->picker);
     layout_release(&screen->layout);
     model_release(&screen->model);
@@ -55,7 +60,10 @@ static int find_footprint(struct screen *screen) {
     if (r > 0) {
         filter_describe(&selection, &screen->footprint_of);
         screen->selects_tasks = filter_selects_tasks(&selection);
-        filter_footprint(&selection, &screen->filter, screen->model.frame, &screen->footprint);
+        if (type->place)
+            type->place(screen->panes[screen->view], &screen->footprint);
+        else
+            filter_footprint(&selection, &screen->filter, screen->model.frame, &screen->footprint);
     }
     return r < 0 ? r : 0;
 }
@@ -72,7 +80,8 @@ int screen_update_pane(struct screen *screen, unsigned changes) {
                                          .metric = &model->chosen->metric,
                                          .scale = &model->chosen->scale,
                                          .model = model,
-                                         .timeline = screen->timeline };
+                                         .timeline = screen->timeline,
+                                         .inquiry = &screen->inquiry };
     int r =
         changes ? pane_types[screen->view]->update(screen->panes[screen->view], &screen->scene, changes) : 0;
     return r < 0 ? r : find_footprint(screen);
@@ -104,6 +113,12 @@ int screen_refresh(struct screen *screen) {
     if (r >= 0)
         r = model_set_frame(&screen->model, moment->frame);
     return r < 0 ? r : screen_update_pane(screen, is_other ? CHANGED_ALL : CHANGED_MOMENT);
+}
+
+int screen_inquire(struct screen *screen, uint64_t until_ns) {
+    int r = inquiry_advance(&screen->inquiry, until_ns);
+    int found = r > 0 && pane_types[screen->view]->place ? find_footprint(screen) : 0;
+    return found < 0 ? found : r;
 }
 
 void screen_set_lost(struct screen *screen, const char *why) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tui/screens/cursor.h"
+#include "tui/screens/inquiry.h"
 #include "tui/screens/model.h"
 #include "tui/screens/pane.h"
 #include "tui/screens/picker.h"
@@ -37,6 +38,7 @@ struct screen {
     const char *cgroup_mount;
     struct filter filter;
     struct model model;
+    struct inquiry inquiry;
 
     struct cursor cursor;
     struct layout layout;
@@ -66,9 +68,10 @@ struct screen_setup {
     const struct filter *filter;     /* copied */
     const char *cgroup_mount;        /* borrowed; may be NULL */
     const char *metric;              /* the first to show, or NULL */
+    const struct rules *rules;       /* borrowed */
 };
 
-/* On -ENOENT there is no such metric, and `why` has the nearest valid names. */
+/* On -ENOENT there is no such metric, and on -EINVAL a [signal] is wrong. Both come with `why`. */
 int screen_open(const struct screen_setup *setup, struct screen **ret, struct reason *why);
 void screen_free(struct screen *screen); /* accepts NULL */
 DEFINE_CLEANUP(struct screen *, screen_free)
@@ -80,6 +83,8 @@ int screen_refresh(struct screen *screen);
  * saves the timeline and sets its track; the caller updates it and fills its past before painting.
  */
 int screen_input(struct screen *screen, struct input input);
+/* Looks for findings and phases until CLOCK_MONOTONIC is `until_ns`. 1 if there was anything to read. */
+int screen_inquire(struct screen *screen, uint64_t until_ns);
 /* Says why no new data comes, until it is called with NULL. */
 void screen_set_lost(struct screen *screen, const char *why);
 

@@ -27,6 +27,7 @@ static int show_view(struct screen *screen, size_t view) {
 
 static int apply_filter(struct screen *screen) {
     evaluator_forget(screen->model.evaluator);
+    inquiry_forget(&screen->inquiry);
     int r = model_set_frame(&screen->model, screen->model.frame);
     return r < 0 ? r : screen_update_pane(screen, CHANGED_FILTER);
 }

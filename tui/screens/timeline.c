@@ -206,6 +206,11 @@ void timeline_scrub(struct timeline *timeline, double fraction) {
     move_to(timeline, oldest(timeline) + (uint64_t)round(fmin(fmax(fraction, 0), 1) * span));
 }
 
+void timeline_go_to(struct timeline *timeline, uint64_t time_ns) {
+    timeline->paused = true;
+    move_to(timeline, nearest_boundary(timeline, time_ns));
+}
+
 void timeline_jump_to_end(struct timeline *timeline) {
     timeline->paused &= timeline->replay;
     move_to(timeline, NEVER);
@@ -350,9 +355,19 @@ struct timeline_position timeline_position(const struct timeline *timeline) {
     }
     position.step_ns = step_ns(timeline);
     position.step = step - first;
+    position.oldest_ns = reel_whole(timeline->reel).start_ns;
     position.steps = last - first + 1;
     position.behind_ns = (last - step) * position.step_ns;
     return position;
+}
+
+uint64_t timeline_step_at(const struct timeline *timeline, uint64_t time_ns) {
+    uint64_t interval = MIN(nearest_boundary(timeline, time_ns), newest(timeline));
+    return saturating_sub(step_of(timeline, interval), step_of(timeline, oldest(timeline)));
+}
+
+struct reel *timeline_reel(const struct timeline *timeline) {
+    return timeline->reel;
 }
 
 int timeline_set_track(struct timeline *timeline, struct track track) {

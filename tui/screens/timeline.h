@@ -23,8 +23,10 @@ struct timeline_position {
     uint64_t step;      /* the cursor's, from 0 for the oldest */
     uint64_t steps;     /* gaps too; 0 before the first data */
     uint64_t behind_ns; /* from the cursor to the newest data */
+    uint64_t oldest_ns; /* where the data starts, on the frames' clock */
 };
 
+struct reel;
 struct timeline;
 
 /* Borrows the options and `replay`. That is NULL when the data is live, and comes through the next two. */
@@ -42,6 +44,8 @@ void timeline_toggle_pause(struct timeline *timeline);
 void timeline_step(struct timeline *timeline, int64_t steps);
 /* 0 is the oldest step and 1 the newest. */
 void timeline_scrub(struct timeline *timeline, double fraction);
+/* To the step that starts nearest to this time of the frames' clock. */
+void timeline_go_to(struct timeline *timeline, uint64_t time_ns);
 /* Live data is followed again. */
 void timeline_jump_to_end(struct timeline *timeline);
 /* Steps of 1, 2, 5, 10, 30, 60 or 300 intervals. False at the limit. */
@@ -53,6 +57,10 @@ int timeline_update(struct timeline *timeline, uint64_t now_ns);
 uint64_t timeline_deadline_ns(const struct timeline *timeline);
 const struct moment *timeline_moment(const struct timeline *timeline);
 struct timeline_position timeline_position(const struct timeline *timeline);
+/* The position's `step` after timeline_go_to() that time. */
+uint64_t timeline_step_at(const struct timeline *timeline, uint64_t time_ns);
+/* For reading the frames one by one. Seek first. */
+struct reel *timeline_reel(const struct timeline *timeline);
 
 /*
  * The past, for sparklines and heat maps. `summarise` boils a step down to a row, which starts as zeros and

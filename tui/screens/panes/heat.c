@@ -9,6 +9,7 @@
 #include "tui/screens/model.h"
 #include "tui/screens/panes/bands.h"
 #include "tui/screens/panes/panes.h"
+#include "tui/screens/time_axis.h"
 
 enum {
     STEPS_MAX = 400,
@@ -16,6 +17,7 @@ enum {
     TITLE_WIDTH_MAX = 20,
     STEPS_PER_TICK = 15,
     WIDTH_FOR_VALUES = 40,
+    HEIGHT_FOR_PHASES = 6,
 };
 
 #define NO_LEAF UINT_MAX
@@ -106,6 +108,7 @@ static int update(void *opaque, const struct pane_scene *scene, unsigned changes
     struct heat *pane = opaque;
 
     pane->scene = *scene;
+    scene->inquiry->is_wanted = true;
     int r = changes & (CHANGED_EPOCH | CHANGED_FILTER | CHANGED_METRIC) ? start_track(pane) : 0;
     if (r < 0 || !(changes & (CHANGED_EPOCH | CHANGED_PLACE)))
         return r;
@@ -202,6 +205,18 @@ static void paint_axis(struct pen pen, const struct heat *pane) {
         pen_format(&pen, STYLE_HEADING, "%*s ", pen_room(&pen) - 1, is_now ? "NOW" : "LAST");
 }
 
+static void paint_phases(struct pen pen, const struct heat *pane) {
+    int64_t step = (int64_t)timeline_position(pane->scene.timeline).step;
+    struct time_axis axis = { pane->scene.inquiry, step - pane->cells.width + 1, step, pane->cells.width };
+    struct pen title = pen_take(&pen, pane->cells.x - pen.x);
+    struct pen cells = pen_take(&pen, pane->cells.width);
+    int first = time_axis_column(&axis, 0);
+
+    pen_text(&title, STYLE_FAINT, "Phase");
+    pen_skip(&cells, first);
+    time_axis_fill(&cells, &axis, first, STYLE_FAINT, L'─', '-');
+}
+
 static void paint_band(struct pen pen, const struct heat *pane, const struct band *band) {
     enum style style = band_holds(band, pane->leaf) ? STYLE_SELECTED : STYLE_PLAIN;
     struct pen title = pen_take(&pen, pane->cells.x - pen.x);
@@ -252,7 +267,12 @@ static void paint(void *opaque, struct canvas *canvas, struct rect area) {
         return;
     }
     struct rect axis = rect_take_top(&area, area.height > 1);
+    /* Kept free from the start, so that the lines do not move when a second phase begins. */
+    struct rect phases = rect_take_bottom(&area, area.height >= HEIGHT_FOR_PHASES);
     lay_out(pane, area);
+    phases.y = pane->cells.y + pane->cells.height;
+    if (phases.height > 0 && inquiry_phase_count(pane->scene.inquiry) > 1)
+        paint_phases(pen_at(canvas, phases, 0), pane);
     if (axis.height > 0)
         paint_axis(first, pane);
     for (size_t i = 0; i < pane->bands.count; i++)
