@@ -123,22 +123,21 @@ static void take_sample(struct page_sampler *sampler, struct process copy) {
 static void *run(void *context) {
     struct page_sampler *sampler = context;
     uint64_t paid_ns = 0; /* the time by which the budget covers all that was spent */
-    uint64_t spent_ns = 0;
 
     pthread_setname_np(pthread_self(), "pages");
     pthread_mutex_lock(&sampler->lock);
     while (!sampler->stopping) {
         uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-        uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-
-        paid_ns = MAX(paid_ns, now_ns) + (cpu_ns - spent_ns) * TIME_PER_COST;
-        spent_ns = cpu_ns;
         const struct process *process =
             paid_ns <= now_ns + BURST_NS * TIME_PER_COST ? next_due(sampler, now_ns) : NULL;
-        if (process)
-            take_sample(sampler, *process);
-        else
+        if (!process) {
             pthread_cond_wait(&sampler->changed, &sampler->lock);
+            continue;
+        }
+        /* Waking for each frame is not charged: at short intervals it could use up the budget for good. */
+        uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        take_sample(sampler, *process);
+        paid_ns = MAX(paid_ns, now_ns) + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) * TIME_PER_COST;
     }
     bool abandoned = sampler->abandoned;
     pthread_mutex_unlock(&sampler->lock);
