@@ -37,7 +37,7 @@ suite_unit() {
 }
 
 suite_sanitize() {
-    build_tests "$build_dir/sanitize" -DTOPOTOP_SANITIZE=ON
+    build_tests "$build_dir/sanitize" -DTOPOTOP_SANITIZE=ON "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1"
     run_ctest "$build_dir/sanitize"
 }
 
@@ -73,7 +73,7 @@ suite_lab() {
     has_lab || return 0
     prepare_lab
     as_owner cmake -S "$source_dir" -B "$build_dir/arm64" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF \
-        --toolchain "$source_dir/tests/lab/arm64.cmake" "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")"
+        -DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 --toolchain "$source_dir/tests/lab/arm64.cmake" "-DCMAKE_SYSROOT=$(realpath "$TOPOTOP_LAB/sysroot")"
     as_owner cmake --build "$build_dir/arm64" --parallel "$(nproc)" --target topotop topotopd workload
     TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/lab"
 }

@@ -212,7 +212,7 @@ def test_a_copy_cannot_add_a_trace(rig, path):
     assert path.read_text() == "precious"
 
 
-@pytest.mark.parametrize("size", ["0", "-1M", "lots", "1T"])
+@pytest.mark.parametrize("size", ["0", "-1M", "lots", "1X"])
 def test_a_wrong_size_is_refused(rig, path, size):
     done = rig.run("topotop", "record", "--trace-size", size, "-o", path)
     assert done.returncode == 2 and "is not a size" in done.stderr

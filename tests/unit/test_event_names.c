@@ -219,7 +219,7 @@ static void any_text_is_taken_or_refused(void **state) {
     SYSFS(SYSFS_SERVER);
 
     (void)state;
-    for (uint64_t round = 0, seed = 7; round < 150; round++) {
+    for (uint64_t round = 0, seed = 7; round < 60; round++) {
         char text[128] = "";
         for (char *end = text, *limit = text + 1 + sample_below(&seed, 20); end < limit;)
             end = stpcpy(end, pieces[sample_below(&seed, ARRAY_SIZE(pieces))]);

@@ -165,7 +165,7 @@ static void a_week_stays_under_its_cap_with_its_totals(void **state) {
     const struct history_limits limits = { WEEK, 12 << 20 };
 
     (void)state;
-    boot("core:2 pu:1", 8, 30 * NS_PER_S);
+    boot("core:2 pu:1", 8, MINUTE);
     start(limits);
     while (t.fed.covered_ns < WEEK) {
         feed(HOUR);
@@ -174,7 +174,7 @@ static void a_week_stays_under_its_cap_with_its_totals(void **state) {
     FOUND found = read_span(ALL);
     assert_true(sums_equal(&t.fed, &found.sums));
     assert_int_equal(found.first_step_ns, 10 * MINUTE);
-    assert_int_equal(found.last_step_ns, 30 * NS_PER_S);
+    assert_int_equal(found.last_step_ns, MINUTE);
 }
 
 static void every_tier_has_the_same_totals(void **state) {

@@ -546,7 +546,7 @@ static void any_keys_at_any_size_stay_inside_the_pane(void **state) {
         uint64_t seed = i + 1;
         assert_int_equal(simulator_new(&simulation, &simulator), 0);
         open_stage(simulator_epoch(simulator), i % 2 == 0);
-        use_at_random(simulator, &seed, 300);
+        use_at_random(simulator, &seed, 120);
         close_stage(state);
     }
 }

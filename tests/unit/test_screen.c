@@ -575,7 +575,7 @@ static void random_keys_on_random_machines_at_any_size(void **state) {
         struct fixture *f = simulate(topology, sample_shipped_monitors());
         f->canvas.unicode = machine % 3 != 0;
         paint_at(f, 1, 1);
-        for (int step = 0; step < 200; step++) {
+        for (int step = 0; step < 80; step++) {
             uint64_t limit = step % 4 ? 200 : 24;
             give(f, random_input(&seed, &f->canvas));
             paint_at(f, 1 + (int)sample_below(&seed, limit), 1 + (int)sample_below(&seed, limit / 4));

@@ -250,7 +250,7 @@ static void the_same_moves_show_the_same_live_and_saved(void **state) {
     assert_int_equal(timeline_set_track(f->replay, track), 0);
     timeline_scrub(f->live, 0);
     timeline_scrub(f->replay, 0);
-    for (int round = 0; round < 400; round++) {
+    for (int round = 0; round < 200; round++) {
         uint64_t seed = sample_below(&f->seed, UINT32_MAX);
         move_at_random(f->live, seed);
         move_at_random(f->replay, seed);

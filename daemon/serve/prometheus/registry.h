@@ -62,7 +62,7 @@ void registry_release(struct registry *registry);
 family_ref registry_family(struct registry *registry, const char *name, enum family_type type,
                            const char *help);
 /* For a family whose description a reload can change. */
-void registry_set_help(struct registry *registry, family_ref family, const char *help);
+void registry_set_help(struct registry *registry, family_ref ref, const char *help);
 /* NULL for the 0 that registry_family() gives without memory. */
 struct family *registry_family_at(const struct registry *registry, family_ref family);
 
