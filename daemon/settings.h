@@ -23,7 +23,8 @@ struct settings {
     struct plugins *plugins;
     struct monitors *monitors;
     struct rules *rules;
-    bool check; /* only check the configuration */
+    bool check;     /* only check the configuration */
+    unsigned holds; /* beside their owner's */
     const char *socket_path;
     const char *listen;          /* --listen, or NULL */
     const char *state_directory; /* or NULL */
@@ -38,7 +39,6 @@ struct settings {
     struct cpulist undisturbed;
     bool sample_pages;
     struct cgroup_scope scope;
-    unsigned holds; /* beside their owner's */
 };
 
 /* 1 to go on, 0 after --help or --version, -EINVAL with the cause in `why`. Release them in every case. */

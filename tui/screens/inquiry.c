@@ -34,7 +34,7 @@ static int take_clip(struct inquiry *inquiry, struct reel *reel, const struct cl
     const struct frame *frame = NULL;
 
     int r = inquiry->explainer ? 0 : explainer_new(inquiry->rules, &options, &inquiry->explainer);
-    if (r >= 0 && (clip->epoch != inquiry->epoch || clip->epoch->id != inquiry->epoch_id)) {
+    if (r >= 0 && (clip->epoch->id != inquiry->epoch_id || clip->epoch != inquiry->epoch)) {
         inquiry->epoch = clip->epoch;
         inquiry->epoch_id = clip->epoch->id;
         r = explainer_set_epoch(inquiry->explainer, clip->epoch);

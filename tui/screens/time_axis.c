@@ -29,7 +29,8 @@ void time_axis_fill(struct pen *pen, const struct time_axis *axis, int column, e
             int begins = time_axis_column_at(axis, phase->start_ns);
             if (begins > column)
                 break;
-            letter = begins == column && phase->kind ? *phase->label : '\0';
+            if (begins == column && phase->kind)
+                letter = *phase->label;
         }
         if (letter)
             pen_symbol(pen, style == STYLE_HEADING ? style : STYLE_STRONG, (wchar_t)letter, letter);

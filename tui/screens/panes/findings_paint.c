@@ -11,7 +11,7 @@
 enum {
     AMOUNT_WIDTH = 9,
     RULE_WIDTH = 17,
-    WHERE_WIDTH = 9,
+    WHERE_WIDTH = 10,
     BEGAN_WIDTH = 9,
     WIDTH_FOR_WHERE = 60,
     WIDTH_FOR_TIME = 76,
@@ -199,6 +199,7 @@ static int tell(struct canvas *canvas, struct rect area, int line, const struct 
     return line;
 }
 
+/* It warns when it is cut, since half of a command may do something else. */
 static void paint_text(struct canvas *canvas, struct rect area, struct findings_view *view, int lines) {
     struct pen hint = pen_at(canvas, rect_take_bottom(&area, lines > area.height && area.height > 1), 0);
 
@@ -206,7 +207,7 @@ static void paint_text(struct canvas *canvas, struct rect area, struct findings_
     view->text_scroll = MAX(0, MIN(view->text_scroll, lines - area.height));
     tell(canvas, area, -view->text_scroll, view);
     if (pen_room(&hint) > 0)
-        pen_format(&hint, STYLE_FAINT, "Lines %d-%d of %d. Left and Right scroll them; z makes room.",
+        pen_format(&hint, STYLE_WARNING, "Only lines %d-%d of %d. Left and Right scroll; z makes room.",
                    view->text_scroll + 1, view->text_scroll + area.height, lines);
 }
 
