@@ -12,7 +12,7 @@
 #define RESAMPLE_NS (2 * NS_PER_S)
 #define SAMPLE_LIFE_NS (120 * NS_PER_S)
 /* The CPU time that may be spent at once after a rest. */
-#define BURST_NS (20 * NS_PER_MS)
+#define BURST_NS (100 * NS_PER_MS)
 
 enum {
     TIME_PER_COST = 200, /* so half a percent of one CPU */

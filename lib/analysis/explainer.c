@@ -12,6 +12,9 @@ enum {
 };
 
 static const uint64_t pause_min_ns = 5 * NS_PER_S;
+/* One short frame says little of which CPUs are free, so advice takes them together. */
+static const uint64_t advice_basis_enough_ns = NS_PER_S / 10 * 9;
+static const uint64_t advice_basis_max_ns = 2 * NS_PER_S;
 
 /* A rule and a subject from their first sighting on. It is a finding once that has an id. */
 struct episode {
@@ -20,7 +23,7 @@ struct episode {
     uint64_t first_ns; /* these two are CLOCK_MONOTONIC */
     uint64_t last_ns;
     uint64_t held_ns;
-    uint64_t longest_ns; /* of its frames */
+    uint64_t advised_ns; /* the length of the time that its advice rests on */
     bool seen_now;
     bool rests; /* it has lost time, but none in its last frame */
     char *message;
@@ -34,6 +37,7 @@ struct explainer {
     const struct epoch *epoch;
     struct search *search;
     struct adviser *adviser;
+    struct frame *recent;       /* short frames in which something was seen, merged */
     struct coverage *coverages; /* both have one for each rule */
     struct reason *reasons;
     struct table sightings;
@@ -65,7 +69,8 @@ int explainer_new(const struct rules *rules, const struct explainer_options *opt
         .sightings = ARRAY_OF(struct sighting),
         .episodes = ARRAY_OF(struct episode *),
     };
-    if (!explainer->coverages || !explainer->reasons || adviser_new(&explainer->adviser) < 0)
+    if (!explainer->coverages || !explainer->reasons || adviser_new(&explainer->adviser) < 0 ||
+        frame_new(&explainer->recent) < 0)
         return -ENOMEM;
     *ret = TAKE(explainer);
     return 0;
@@ -81,6 +86,7 @@ void explainer_free(struct explainer *explainer) {
     table_release(&explainer->sightings);
     search_free(explainer->search);
     adviser_free(explainer->adviser);
+    frame_free(explainer->recent);
     free(explainer->coverages);
     free(explainer->reasons);
     free(explainer);
@@ -89,6 +95,7 @@ void explainer_free(struct explainer *explainer) {
 int explainer_set_epoch(struct explainer *explainer, const struct epoch *epoch) {
     search_free(TAKE(explainer->search));
     explainer->epoch = epoch;
+    frame_reset(explainer->recent, 0);
     return search_new(explainer->rules, epoch, explainer->coverages, &explainer->search);
 }
 
@@ -163,7 +170,6 @@ static int take_sighting(struct explainer *explainer, const struct evidence *see
     episode->seen_now = true;
     episode->rests = seen->lost_s <= 0 && episode->evidence.lost_s > 0;
     episode->held_ns += frame->covered_ns;
-    episode->longest_ns = MAX(episode->longest_ns, frame->covered_ns);
     episode->last_ns = frame->end_ns;
     /* By the monotonic clock, so that a step of the other cannot bend its length. */
     episode->finding.end_ns = episode->finding.start_ns + saturating_sub(frame->end_ns, episode->first_ns);
@@ -193,11 +199,11 @@ static int rewrite(const struct template *template, const struct template_input 
     return 0;
 }
 
-static int describe(struct explainer *explainer, struct episode *episode, const struct frame *frame) {
+static int describe(struct explainer *explainer, struct episode *episode, const struct frame *basis) {
     const struct rule *rule = episode->evidence.rule;
     struct finding *finding = &episode->finding;
     struct template_input input = { finding, episode->evidence.figures, &episode->story, explainer->adviser };
-    struct advice_case situation = { explainer->epoch, frame, advice_party_of(&finding->subject),
+    struct advice_case situation = { explainer->epoch, basis, advice_party_of(&finding->subject),
                                      advice_party_of(&finding->culprit), &finding->cpus };
 
     episode->story.phases = explainer->options.phases;
@@ -208,11 +214,22 @@ static int describe(struct explainer *explainer, struct episode *episode, const 
     int r = rewrite(&rule->message, &input, &episode->message, &finding->message);
     if (!*finding->message)
         finding->message = rule->name;
-    /* The stub of a frame at the end of a span says little of which CPUs are free. Nor can a
-     * resting culprit be moved. */
-    if (r >= 0 && (!episode->advice || (!episode->rests && frame->covered_ns >= episode->longest_ns / 2)))
-        r = rewrite(&rule->advice, &input, &episode->advice, &finding->advice);
-    return r;
+    /* The stub of a frame at the end of a span is no better basis. Nor can a resting culprit be moved. */
+    bool is_stub = basis->covered_ns < MIN(episode->advised_ns, advice_basis_enough_ns);
+    if (r < 0 || (episode->advice && (episode->rests || is_stub)))
+        return r;
+    episode->advised_ns = basis->covered_ns;
+    return rewrite(&rule->advice, &input, &episode->advice, &finding->advice);
+}
+
+static int find_advice_basis(struct explainer *explainer, const struct frame *frame,
+                             const struct frame **ret) {
+    bool merges = explainer->sightings.count > 0 && frame->covered_ns < advice_basis_enough_ns;
+
+    if (!merges || explainer->recent->covered_ns >= advice_basis_max_ns)
+        frame_reset(explainer->recent, frame->counter_count);
+    *ret = merges ? explainer->recent : frame;
+    return merges ? frame_merge(explainer->recent, frame) : 0;
 }
 
 static int by_rank(const void *a, const void *b, void *context) {
@@ -274,7 +291,8 @@ static void forget_surplus(struct explainer *explainer) {
 /* The costliest come first, so they have the first pick of free CPUs. */
 static int report_episodes(struct explainer *explainer, const struct frame *frame) {
     uint64_t known_id = explainer->last_id;
-    int r = 0;
+    const struct frame *basis = NULL;
+    int r = find_advice_basis(explainer, frame, &basis);
 
     TABLE_FOREACH(struct episode *, episode, &explainer->episodes)
         if ((*episode)->seen_now && !(*episode)->finding.id &&
@@ -285,7 +303,7 @@ static int report_episodes(struct explainer *explainer, const struct frame *fram
     adviser_begin(explainer->adviser);
     TABLE_FOREACH(struct episode *, episode, &explainer->episodes) {
         if (r >= 0 && (*episode)->seen_now && (*episode)->finding.id)
-            r = describe(explainer, *episode, frame);
+            r = describe(explainer, *episode, basis);
         if ((*episode)->finding.id > known_id)
             announce(explainer, FINDING_BEGAN, *episode);
         (*episode)->seen_now = false;
