@@ -13,6 +13,7 @@ Usage: tests/run.sh [SUITE]...
   system    the programs on this machine's kernel; uses sudo
   lab       the programs in emulated machines, on other kernels; downloads them once
   package   the last commit's Debian package and service, in an emulated machine with systemd
+  scenarios 150 runs of real loads for `topotop explain`, on a quiet machine; uses sudo
   bench     costs and speeds, beside other tools; uses sudo
 
 The default is: unit sanitize system lab package
@@ -83,6 +84,14 @@ suite_package() {
     need_packages deb package
     prepare_lab
     TOPOTOP_BUILD=$build_dir /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra "$source_dir/tests/package"
+}
+
+suite_scenarios() {
+    has_lab || return 0
+    prepare_lab
+    as_root rm -rf "$build_dir/scenarios"
+    as_root env "TOPOTOP_LAB=$TOPOTOP_LAB" /usr/bin/python3 -B "$source_dir/tests/scenarios/suite.py" \
+        "$build_dir" "$build_dir/scenarios"
 }
 
 suite_bench() {

@@ -77,9 +77,9 @@ def noisy_neighbour(plan: Plan, site: Site, dice: random.Random) -> None:
     cpu = dice.choice(site.cpus)
     run_s = dice.uniform(0.002, 0.008)
     plan.plant("subject", "svc", *team(1, run_s, run_s * dice.uniform(0.3, 1.5)), under=on(cpu))
-    hog = dice.choice(CULPRIT_NAMES)
-    for _ in range(dice.choice((1, 1, 2))):
-        plan.plant("culprit", hog, *team(1), under=("nice", "-n", dice.choice((0, 0, -3, -5)), *on(cpu)))
+    # A single hog: two on that CPU would be stacked, which is a second fault and the costlier one.
+    plan.plant("culprit", dice.choice(CULPRIT_NAMES), *team(1, dice.uniform(0.02, 0.05), dice.choice((0, 0, 0.003))),
+               under=("nice", "-n", dice.choice((0, 0, -3, -5)), *on(cpu)))
     bystander(plan, dice)
     plan.subject, plan.culprit, plan.truth, plan.applies_advice = "subject", "culprit", "wait", True
 
@@ -144,7 +144,7 @@ def remote_memory(plan: Plan, site: Site, dice: random.Random) -> None:
     plan.plant("subject", "solver", "sweep", LONG_S, dice.randint(10000, 20000),
                under=("numactl", f"--membind={memory}", f"--cpunodebind={cpus}"))
     # Touching the pages for the first time is another story.
-    plan.add("run_for", 1)
+    plan.add("run_for", 2)
     plan.subject = "subject"
 
 

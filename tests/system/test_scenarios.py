@@ -1,0 +1,31 @@
+"""A sample of tests/scenarios: one run of each kind that needs no guest."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "scenarios"))
+
+from judge import Run  # noqa: E402
+from plans import FAULTS, HEALTHY, IN_GUEST, make_plan  # noqa: E402
+from sites import HOST, Host  # noqa: E402
+
+
+@pytest.mark.parametrize("kind", [kind for kind in FAULTS | HEALTHY if kind not in IN_GUEST])
+def test_explain_finds_what_was_planted_and_nothing_else(root, rig, cgroup, other_cpu, kind):
+    if not shutil.which("jq"):
+        pytest.skip("needs jq")
+    host = Host(rig)
+
+    def faults(seed):
+        plan = make_plan(kind, seed, HOST, host.top)
+        host.run(plan, rig.directory / plan.name)
+        verdict = Run(plan, rig.directory / plan.name, rig.bin_dir / "topotop").judge()
+        return verdict.faults + verdict.advice_faults
+
+    # Whatever else runs on this machine can be a true finding, so two right runs outvote a wrong one.
+    if first := faults(1):
+        print(first)
+        assert faults(2) == [] and faults(3) == []
