@@ -1,4 +1,4 @@
-"""Seeded plans: a shell script that plants one fault, or none, and what `topotop explain` should make of it."""
+"""Seeded plans: a shell script that plants one fault, or none, and what `explain` should make of it."""
 
 import random
 import shlex
@@ -78,7 +78,8 @@ def noisy_neighbour(plan: Plan, site: Site, dice: random.Random) -> None:
     run_s = dice.uniform(0.002, 0.008)
     plan.plant("subject", "svc", *team(1, run_s, run_s * dice.uniform(0.3, 1.5)), under=on(cpu))
     # A single hog: two on that CPU would be stacked, which is a second fault and the costlier one.
-    plan.plant("culprit", dice.choice(CULPRIT_NAMES), *team(1, dice.uniform(0.02, 0.05), dice.choice((0, 0, 0.003))),
+    plan.plant("culprit", dice.choice(CULPRIT_NAMES),
+               *team(1, dice.uniform(0.02, 0.05), dice.choice((0, 0, 0.003))),
                under=("nice", "-n", dice.choice((0, 0, -3, -5)), *on(cpu)))
     bystander(plan, dice)
     plan.subject, plan.culprit, plan.truth, plan.applies_advice = "subject", "culprit", "wait", True

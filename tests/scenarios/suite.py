@@ -1,4 +1,4 @@
-"""Plants faults with real loads, and reports how often `topotop explain` finds them. See docs/scenarios.md."""
+"""Plants faults with real loads, and reports how often `explain` finds them. See docs/scenarios.md."""
 
 import argparse
 import itertools
