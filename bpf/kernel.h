@@ -81,6 +81,7 @@ struct task_struct {
     struct task_struct *group_leader;
     const struct cred *real_cred;
     struct css_set *cgroups;
+    struct mm_struct *mm;
     char comm[16];
 };
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs: scheduler hooks, and those that the daemon runs itself. */
+#include "bpf/sampling.h"
 #include "bpf/slices.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -227,6 +228,13 @@ int BPF_PROG(on_cgroup_created, struct cgroup *cgroup) {
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(on_cgroup_removed, struct cgroup *cgroup) {
     return report_cgroup(cgroup, false);
+}
+
+/* Loaded only for sampling. */
+SEC("perf_event")
+int on_sample(void *context) {
+    take_sample(context);
+    return 0;
 }
 
 /* Run on each CPU once an interval. Returns 1 when it has to be run again. */

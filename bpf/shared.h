@@ -132,6 +132,7 @@ struct sched_side {
     __u32 untracked_switches;
     __u32 missed_switches;
     __u32 counter_errors;
+    __u32 sample_rows;
     __u32 open_row;      /* of whoever ran on after the last charge, */
     __u64 open_since_ns; /* and since when; 0 if nothing was charged to this side */
 };

@@ -17,7 +17,8 @@
 enum {
     TABLE_MIN = 8,
     ROWS_MAX = 1 << 17,
-    THREADS_MAX = 1 << 21
+    THREADS_MAX = 1 << 21,
+    SAMPLE_HZ_MAX = 5000
 };
 enum {
     OPTION_SOCKET = 256,
@@ -27,6 +28,7 @@ enum {
     OPTION_CHECK,
     OPTION_PRIVATE_FD,
     OPTION_TRACE,
+    OPTION_SAMPLE,
     OPTION_COLLECTOR,
     OPTION_ROWS,
     OPTION_THREADS,
@@ -45,6 +47,7 @@ static const char usage[] =
     "      --listen ADDR:PORT     serve /metrics there for Prometheus, without authentication\n"
     "  -i, --interval DURATION    length of a frame, 10ms to 1min (1s)\n"
     "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
+    "      --sample               sample the code that threads run\n"
     "      --collector KIND       bpf, proc, or auto for the first that works (auto)\n"
     "      --rows N               threads told apart per CPU and interval\n"
     "      --threads N            threads tracked at once\n"
@@ -108,6 +111,9 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     case OPTION_TRACE:
         settings->trace = true;
         return 1;
+    case OPTION_SAMPLE:
+        settings->sample = true;
+        return 1;
     case 'i':
         if (duration_parse(value, &settings->interval_ns) < 0 || settings->interval_ns < INTERVAL_MIN_NS ||
             settings->interval_ns > INTERVAL_MAX_NS)
@@ -143,6 +149,7 @@ static const struct option options[] = {
     { "listen", required_argument, NULL, OPTION_LISTEN },
     { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
     { "trace", no_argument, NULL, OPTION_TRACE },
+    { "sample", no_argument, NULL, OPTION_SAMPLE },
     { "interval", required_argument, NULL, 'i' },
     { "event", required_argument, NULL, 'e' },
     { "collector", required_argument, NULL, OPTION_COLLECTOR },
@@ -166,7 +173,14 @@ static int apply_entry(struct settings *settings, const struct config_entry *ent
         settings->sample_pages = r > 0;
         return r;
     }
+    if (strcmp(entry->key, "sample") == 0) {
+        r = config_yes_or_no(entry, why);
+        settings->sample = r > 0;
+        return r;
+    }
     snprintf(value, sizeof(value), "%s", entry->value);
+    if (strcmp(entry->key, "sample_hz") == 0)
+        r = parse_size("sample_hz", value, SAMPLE_HZ_MAX, &settings->sample_hz, &cause);
     if (strcmp(entry->key, "events") == 0)
         for (char *word; r > 0 && (word = strsep(&rest, " \t"));) {
             if (text_ends_with(word, ","))
@@ -279,6 +293,9 @@ bool settings_count_alike(const struct settings *a, const struct settings *b) {
     if (a->collector != b->collector || a->rows != b->rows || a->threads != b->threads ||
         a->undisturbed_given != b->undisturbed_given ||
         memcmp(&a->undisturbed, &b->undisturbed, sizeof(a->undisturbed)) != 0)
+        return false;
+    if (a->sample != b->sample ||
+        (a->sample && (a->sample_hz != b->sample_hz || a->interval_ns != b->interval_ns)))
         return false;
     /* Monitors ask for events too. */
     if (names_count(&a->events) != names_count(&b->events))

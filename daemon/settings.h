@@ -37,6 +37,8 @@ struct settings {
     struct names events;    /* [ALIAS=]EVENT */
     bool undisturbed_given; /* else they are the CPUs that the kernel isolates */
     struct cpulist undisturbed;
+    bool sample; /* the code that threads run */
+    uint32_t sample_hz;
     bool sample_pages;
     struct cgroup_scope scope;
 };

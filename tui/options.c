@@ -46,6 +46,12 @@ static int take_undisturbed(struct options *options, const char *cpus) {
     return 0;
 }
 
+static int take_sample(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->source.sample = true;
+    return 0;
+}
+
 static int take_config(struct options *options, const char *path) {
     return table_extend(&options->config_paths, &path, 1);
 }
@@ -327,6 +333,7 @@ static const struct option_spec specs[] = {
       "also read this configuration" },
     { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
       "also count these perf events" },
+    { OPTIONS_SOURCE, 0, "sample", NULL, ARGUMENT_VERBATIM, take_sample, "also sample which functions run" },
     { OPTIONS_SOURCE, 0, "undisturbed", "CPUS", ARGUMENT_VERBATIM, take_undisturbed,
       "never interrupt these; none measures isolated CPUs exactly" },
     { OPTIONS_FILTER, 0, "cgroup", "PATH", ARGUMENT_WORD, take_cgroup, "only this subtree; may be a glob" },

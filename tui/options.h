@@ -42,6 +42,7 @@ struct source_options {
     const char *replay;          /* --replay, or NULL */
     struct table events;         /* of struct event_option */
     struct names implied_events; /* those that -m needs beside them */
+    bool sample;                 /* --sample, or a view that needs it */
     const char *undisturbed;     /* --undisturbed, or NULL */
 };
 

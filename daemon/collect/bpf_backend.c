@@ -24,6 +24,7 @@ struct bpf_backend {
     struct ring_buffer *cgroup_events;
     struct isolation isolation;
     struct arrears arrears;
+    struct code_sampler *sampler; /* NULL unless it samples */
 };
 
 static int on_cgroup_event(void *cgroups, void *data, size_t size) {
@@ -95,8 +96,10 @@ static int collect(struct backend *backend, const struct cpulist *online, struct
     frame->end_ns = mean_end_ns(&bpf->flusher);
     r = follow_cgroups(backend);
     if (r >= 0)
-        r = drain_tables(&bpf->flusher, bpf->cgroups, frame);
+        r = drain_tables(&bpf->flusher, bpf->cgroups, bpf->sampler, frame);
     revive_counters(bpf, frame);
+    if (r >= 0 && bpf->sampler)
+        r = code_sampler_end_interval(bpf->sampler, online, &undisturbed, frame);
     if (r >= 0 && backend->tracer)
         r = tracer_end_interval(backend->tracer, frame);
     if (r >= 0)
@@ -125,6 +128,7 @@ static void forget_job(struct backend *backend, pid_t pid, uint32_t job) {
 static void bpf_backend_free(struct backend *backend) {
     struct bpf_backend *bpf = (struct bpf_backend *)backend;
 
+    code_sampler_free(bpf->sampler);
     tracer_free(backend->tracer);
     ring_buffer__free(bpf->cgroup_events);
     cgroups_free(bpf->cgroups);
@@ -194,6 +198,7 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
         .threads = settings->threads,
         .counter_count = (uint32_t)counters_count(bpf->counters),
         .timed_counters = counters_multiplexable(bpf->counters),
+        .sample_rows = settings->sample ? code_sampler_rows(settings->sample_hz, settings->interval_ns) : 0,
         .tracing = settings->trace,
     };
     int r = programs_new(&sizes, &bpf->programs, why);
@@ -207,6 +212,11 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
     if (r < 0)
         return reason_set(why, -EIO, "the BPF programs do not run: %s", strerror(-r));
     isolation_init(&bpf->isolation, settings);
+    if (settings->sample) {
+        r = code_sampler_new(&bpf->flusher, settings->sample_hz, epoch, &bpf->sampler, why);
+        if (r < 0)
+            return r;
+    }
     /* Loading read all the kernel's types, several times the memory that collecting needs. */
     malloc_trim(0);
     *ret = TAKE(backend);

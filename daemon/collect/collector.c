@@ -12,6 +12,7 @@
 #include "daemon/sources/sources.h"
 #include "lib/base/file.h"
 #include "lib/base/time.h"
+#include "lib/frame/samples.h"
 
 struct collector {
     const struct settings *settings;
@@ -80,6 +81,8 @@ static int start_backend(struct collector *collector, struct reason *why) {
         return reason_set(why, -EINVAL, "only a private daemon traces; run topotop record --trace");
     if (settings->trace && settings->collector == CHOOSE_PROC)
         return reason_set(why, -EINVAL, "--trace needs BPF; leave out --collector proc");
+    if (settings->sample && settings->collector == CHOOSE_PROC)
+        return reason_set(why, -EINVAL, "sampling needs BPF; leave out --collector proc");
     if (settings->collector == CHOOSE_PROC)
         return start_proc(collector, "leave out --collector proc", why);
     int r = begin_epoch(collector, COLLECTOR_BPF, why);
@@ -92,6 +95,9 @@ static int start_backend(struct collector *collector, struct reason *why) {
     struct reason cause = *why;
     if (settings->trace)
         return reason_set(why, r, "cannot trace: %s", cause.text);
+    if (settings->sample)
+        return reason_set(why, r, "cannot sample: %s%s", cause.text,
+                          r == -EPERM ? ", or ask the administrator for " SAMPLE_SETTING : "");
     return start_proc(collector, cause.text, why);
 }
 

@@ -215,6 +215,23 @@ static int drain_tallies(struct drain *drain, const struct cpu_interval *interva
     return r;
 }
 
+static int drain_samples(struct drain *drain, struct code_sampler *sampler, const struct cpu_interval *interval,
+                         size_t first_subject) {
+    const struct sched_side *side = resting_side(drain, interval);
+
+    for (uint32_t i = 0; i < side->sample_rows; i++) {
+        const struct sched_tally *tally = code_sampler_row(sampler, interval->side, i);
+        if (tally->link.key.detail >= side->used[SCHED_WORK])
+            continue;
+        const struct subject *subject = table_at(&drain->subjects, first_subject + tally->link.key.detail);
+        struct sample_row row = { .cpu = subject->cpu, .thread = subject->thread, .cgroup = subject->cgroup };
+        if (code_sampler_add(sampler, tally, &row, drain->frame) < 0)
+            return -ENOMEM;
+    }
+    code_sampler_clear(sampler, interval->side, side->sample_rows);
+    return 0;
+}
+
 static void clear_side(struct drain *drain, const struct cpu_interval *interval) {
     const struct programs *programs = drain->programs;
     struct sched_side *side = resting_side(drain, interval);
@@ -237,7 +254,7 @@ static void clear_side(struct drain *drain, const struct cpu_interval *interval)
     *side = (struct sched_side){ 0 };
 }
 
-int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct frame *frame) {
+int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct code_sampler *sampler, struct frame *frame) {
     CLEANUP(drain_release)
     struct drain drain = {
         .programs = flusher->programs,
@@ -255,7 +272,8 @@ int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct frame 
             return -ENOMEM;
     for (unsigned cpu = 0; cpu < cpu_limit; cpu++) {
         const struct cpu_interval *interval = &flusher->cpus[cpu];
-        if (drain_tallies(&drain, interval, first_subject) < 0)
+        if (drain_tallies(&drain, interval, first_subject) < 0 ||
+            (sampler && drain_samples(&drain, sampler, interval, first_subject) < 0))
             return -ENOMEM;
         first_subject += resting_side(&drain, interval)->used[SCHED_WORK];
         clear_side(&drain, interval);

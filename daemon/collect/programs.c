@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "bpf/sampled.h"
 #include "lib/base/file.h"
 #include "lib/frame/histogram.h"
 #include "sched.skel.h"
@@ -54,6 +55,8 @@ static void set_constants(struct programs *programs) {
     constants->timed_counters = programs->sizes.timed_counters;
     constants->clocked_counters = programs->sizes.clocked_counters;
     constants->tracing = programs->sizes.tracing;
+    constants->sample_rows = programs->sizes.sample_rows;
+    constants->page_size = (uint32_t)getpagesize();
     constants->tallies_per_side = programs->tallies_per_side;
     for (enum sched_table table = 0; table < SCHED_TABLES; table++) {
         constants->table_rows[table] = programs->table_rows[table];
@@ -80,6 +83,9 @@ static void size_maps(struct programs *programs) {
     bpf_map__set_max_entries(skeleton->maps.free_slots, sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.trace_rings, sizes->tracing ? sizes->cpu_limit : 1);
     bpf_map__set_max_entries(skeleton->maps.wakers, sizes->tracing ? sizes->cpu_limit + sizes->threads : 1);
+    bpf_map__set_max_entries(skeleton->maps.samples, MAX(2 * sizes->cpu_limit * sizes->sample_rows, 1U));
+    bpf_map__set_max_entries(skeleton->maps.sample_notes, sizes->sample_rows ? sizes->cpu_limit : 1);
+    bpf_map__set_max_entries(skeleton->maps.sampled_files, sizes->sample_rows ? SAMPLED_FILES_MAX : 1);
     bpf_map__set_max_entries(skeleton->maps.counters,
                              (SCHED_FREE_CLOCK_ROW(sizes->counter_count) + 1) * sizes->cpu_limit);
 }
@@ -94,6 +100,7 @@ static int load(struct programs *programs, bool can_disable_preemption) {
     bpf_program__set_autoload(programs->skeleton->progs.on_exec, !can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec_unpreempted, can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_waking, programs->sizes.tracing);
+    bpf_program__set_autoload(programs->skeleton->progs.on_sample, programs->sizes.sample_rows > 0);
     bpf_program__set_autoattach(programs->skeleton->progs.adopt_waiters, false);
     return sched_bpf__load(programs->skeleton);
 }
@@ -112,7 +119,7 @@ static int explain(int error, const char *step, struct reason *why) {
     if (error == -ENOMEM)
         return reason_set(why, error, "the BPF tables do not fit in memory; lower --rows or --threads");
     return reason_set(why, -EOPNOTSUPP,
-                      "the kernel refused to %s the BPF programs (%s); they need Linux 5.15, and "
+                      "the kernel refused to %s the BPF programs (%s); they need Linux 5.15 (5.17 to sample), and "
                       "LIBBPF_LOG_LEVEL=warn shows the details",
                       step, strerror(-error));
 }
@@ -133,10 +140,13 @@ static int prepare_maps(struct programs *programs) {
 
     if (map_array(skeleton->maps.cpus, &programs->cpus) < 0 ||
         map_array(skeleton->maps.threads, &programs->threads) < 0 ||
+        map_array(skeleton->maps.samples, &programs->samples) < 0 ||
         map_array(skeleton->maps.work, &programs->work) < 0 ||
         map_array(skeleton->maps.tallies, &programs->tallies) < 0)
         return -errno;
     programs->counters_fd = bpf_map__fd(skeleton->maps.counters);
+    programs->sample_program_fd = bpf_program__fd(skeleton->progs.on_sample);
+    programs->sampled_files_fd = bpf_map__fd(skeleton->maps.sampled_files);
     programs->pending_jobs_fd = bpf_map__fd(skeleton->maps.pending_jobs);
     programs->trace_rings_fd = bpf_map__fd(skeleton->maps.trace_rings);
     programs->cgroup_events_fd = bpf_map__fd(skeleton->maps.cgroup_events);
@@ -201,7 +211,7 @@ void programs_free(struct programs *programs) {
     if (!programs)
         return;
     struct mapped_array *arrays[] = { &programs->cpus, &programs->threads, &programs->work,
-                                      &programs->tallies };
+                                      &programs->tallies, &programs->samples };
     for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
         if (arrays[i]->memory)
             munmap(arrays[i]->memory, arrays[i]->count * arrays[i]->element_size);

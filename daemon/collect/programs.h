@@ -15,6 +15,7 @@ struct program_sizes {
     uint32_t counter_count;
     uint32_t timed_counters;
     uint32_t clocked_counters;
+    uint32_t sample_rows; /* per CPU and interval; 0 without sampling */
     bool tracing;
 };
 
@@ -35,6 +36,9 @@ struct programs {
     struct mapped_array threads;
     struct mapped_array work;
     struct mapped_array tallies;
+    struct mapped_array samples;
+    int sample_program_fd;
+    int sampled_files_fd;
     int counters_fd;
     int pending_jobs_fd;
     int trace_rings_fd;

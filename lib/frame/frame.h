@@ -140,6 +140,20 @@ struct page_row {
     uint64_t remote_ns; /* of all its run time there, the part that the process lacks on this node */
 };
 
+/* The samples of a work row that found it at one place in its code. See samples.h. */
+struct sample_row {
+    uint64_t cpu;
+    thread_ref thread;
+    name_ref cgroup;
+    name_ref binary;      /* a path as the process sees it, one of BINARY_*, or 0 in a kernel thread */
+    name_ref build_id;    /* in hexadecimal, or 0 */
+    uint64_t modified_ns; /* the file's mtime, which stands in for a missing build id */
+    uint64_t offset;      /* in the file, or OFFSET_UNKNOWN */
+    uint64_t in_kernel;   /* 1 when the thread had entered the kernel from that place */
+    uint64_t count;
+    uint64_t run_ns; /* their share of the work row's run time */
+};
+
 enum health_count {
     HEALTH_MERGED_ROWS,        /* charges that went to an "other" row because a table was full */
     HEALTH_MERGED_DETAILS,     /* blame, histogram and move entries that lost detail for that reason */
@@ -169,6 +183,7 @@ struct frame {
     struct table moves;
     struct table readings;
     struct table pages;
+    struct table samples;
 };
 
 int frame_new(struct frame **ret);

@@ -186,6 +186,18 @@ static int carry_pages(const struct redaction *redaction) {
     return 0;
 }
 
+static int carry_samples(const struct redaction *redaction) {
+    TABLE_FOREACH(const struct sample_row, original, &redaction->from->samples) {
+        struct address address = sample_address(redaction->from, original);
+        struct sample_row row = *original;
+        if (is_own(redaction, row.thread) && (carry_owner(redaction, &row.thread, &row.cgroup) < 0 ||
+                                              sample_set_address(redaction->into, &row, &address) < 0 ||
+                                              table_extend(&redaction->into->samples, &row, 1) < 0))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
     const struct redaction redaction = { from, into, uid };
 
@@ -208,5 +220,7 @@ int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
         r = carry_blame(&redaction);
     if (r >= 0)
         r = carry_pages(&redaction);
+    if (r >= 0)
+        r = carry_samples(&redaction);
     return r < 0 ? r : carry_waits_and_moves(&redaction);
 }

@@ -56,6 +56,7 @@ static int rewrite_task_row(const struct rewrite *rewrite, enum part part, void 
     const struct frame *from = rewrite->from;
     struct frame *staged = rewrite->staged;
     struct blame_row *blame = part == PART_BLAME ? row : NULL;
+    struct sample_row *sample = part == PART_SAMPLES ? row : NULL;
     struct task_key key;
 
     memcpy(&key, row, sizeof(key));
@@ -66,7 +67,11 @@ static int rewrite_task_row(const struct rewrite *rewrite, enum part part, void 
         .culprit = blame ? owner_of(&from->names, frame_thread(from, blame->culprit), blame->culprit_cgroup)
                          : owner_of(&from->names, &nobody, 0),
     };
+    if (sample)
+        booking.address = sample_address(from, sample);
     int r = rewrite->edit(&booking, rewrite->context);
+    if (r >= 0 && sample)
+        r = sample_set_address(staged, sample, &booking.address);
     if (r >= 0)
         r = owner_add(&booking.owner, &staged->names, &staged->threads, &key.thread, &key.cgroup);
     memcpy(row, &key, sizeof(key));

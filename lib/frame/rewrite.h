@@ -1,6 +1,7 @@
 /* Books a frame's rows to other tasks and cgroups. The sums stay, so time is still conserved. */
 #pragma once
 
+#include "lib/frame/samples.h"
 #include "lib/frame/schema.h"
 
 /* Whom a row is booked to. The strings stand in for the references in `thread`. */
@@ -27,6 +28,7 @@ struct booking {
     struct owner owner;          /* of a reading, only the cgroup counts */
     struct owner culprit;        /* outside PART_BLAME, the idle task */
     struct reading_row *reading; /* in PART_READINGS; its values may be changed */
+    struct address address;      /* in PART_SAMPLES */
 };
 
 /*

@@ -28,6 +28,7 @@ enum part {
     PART_MOVES,
     PART_READINGS,
     PART_PAGES,
+    PART_SAMPLES,
     PART_COUNT
 };
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "lib/frame/samples.h"
+
 enum {
     THREADS_ALWAYS_KEPT = 32 /* however many CPUs they visited */
 };
@@ -78,7 +80,8 @@ static int fold_culprits(struct frame *frame, size_t rows) {
 }
 
 int frame_merge_thinned(struct frame *into, struct frame *from, size_t rows) {
-    /* Both leave several rows with one key, which the merge adds up. */
+    /* All leave several rows with one key, which the merge adds up. */
+    samples_fold(from, rows);
     int r = fold_culprits(from, rows);
     if (r >= 0)
         r = fold_threads(from, rows);

@@ -147,6 +147,8 @@ static int rebook_owner(struct owner *owner, struct mapping *mapping) {
 
 static int rebook(struct booking *booking, void *mapping) {
     int r = rebook_owner(&booking->owner, mapping);
+    if (r >= 0 && booking->part == PART_SAMPLES && strcmp(booking->owner.cgroup, CGROUP_EXCLUDED) == 0)
+        booking->address = (struct address){ CGROUP_EXCLUDED, "", .offset = OFFSET_UNKNOWN };
     return r < 0 || booking->part != PART_BLAME ? r : rebook_owner(&booking->culprit, mapping);
 }
 

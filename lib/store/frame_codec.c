@@ -60,6 +60,7 @@ static void list_parts(const Wire__Frame *message, ProtobufCMessage *parts[PART_
     parts[PART_MOVES] = (ProtobufCMessage *)message->moves;
     parts[PART_READINGS] = (ProtobufCMessage *)message->readings;
     parts[PART_PAGES] = (ProtobufCMessage *)message->pages;
+    parts[PART_SAMPLES] = (ProtobufCMessage *)message->samples;
 }
 
 int frame_encode_as(const struct frame *frame, enum record_type type, struct table *out) {
@@ -93,6 +94,7 @@ int frame_encode_as(const struct frame *frame, enum record_type type, struct tab
     message.moves = &(Wire__Moves)WIRE__MOVES__INIT;
     message.readings = &(Wire__Readings)WIRE__READINGS__INIT;
     message.pages = frame->pages.count ? &(Wire__Pages)WIRE__PAGES__INIT : NULL;
+    message.samples = frame->samples.count ? &(Wire__Samples)WIRE__SAMPLES__INIT : NULL;
     message.n_counts = frame->counter_count;
     message.counts = count_pointers;
 

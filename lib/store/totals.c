@@ -71,6 +71,11 @@ static int give_up_detail(struct totals *totals) {
 }
 
 int totals_add(struct totals *totals, const struct frame *frame) {
+    /* Samples would crowd out the detail that totals are read for. */
+    struct frame unsampled = *frame;
+    unsampled.samples.count = 0;
+    frame = &unsampled;
+
     int r = totals->frame ? 0 : frame_new(&totals->frame);
     if (r >= 0)
         r = totals->detail == TOTALS_WHOLE

@@ -45,7 +45,7 @@ static void pin(unsigned cpu) {
 static void collect(void) {
     frame_reset(rig.frame, 0);
     assert_int_equal(flusher_end_interval(&rig.flusher, &rig.online, &(struct cpulist){ 0 }), 0);
-    assert_int_equal(drain_tables(&rig.flusher, rig.cgroups, rig.frame), 0);
+    assert_int_equal(drain_tables(&rig.flusher, rig.cgroups, NULL, rig.frame), 0);
 }
 
 /* Real-time, so that the machine's other work neither interrupts the subject nor makes it wait. */

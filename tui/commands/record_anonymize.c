@@ -23,6 +23,7 @@ struct anonymizer {
     struct pseudonyms commands;
     struct pseudonyms cgroups;
     struct table uids;
+    struct pseudonyms binaries;
 };
 
 int anonymizer_new(struct anonymizer **ret) {
@@ -32,7 +33,7 @@ int anonymizer_new(struct anonymizer **ret) {
     if (!anonymizer)
         return -ENOMEM;
     *anonymizer =
-        (struct anonymizer){ none, none, { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) } };
+        (struct anonymizer){ none, none, { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) }, none };
     *ret = anonymizer;
     return 0;
 }
@@ -49,6 +50,7 @@ void anonymizer_free(struct anonymizer *anonymizer) {
         return;
     pseudonyms_release(&anonymizer->commands);
     pseudonyms_release(&anonymizer->cgroups);
+    pseudonyms_release(&anonymizer->binaries);
     table_release(&anonymizer->uids);
     free(anonymizer);
 }
@@ -125,6 +127,17 @@ int anonymize_owner(struct anonymizer *anonymizer, struct owner *owner) {
     owner->name = command_pseudonym(&anonymizer->commands, owner->name);
     owner->cgroup = cgroup_pseudonym(&anonymizer->cgroups, owner->cgroup);
     return owner->command && owner->name && owner->cgroup ? 0 : -ENOMEM;
+}
+
+/* A build id would tell which program it is. */
+int anonymize_address(struct anonymizer *anonymizer, struct address *address) {
+    address->build_id = "";
+    address->modified_ns = 0;
+    if (!strchr(address->binary, '/'))
+        return 0;
+    const char *known = find_pseudonym(&anonymizer->binaries, address->binary);
+    address->binary = known ? known : add_pseudonym(&anonymizer->binaries, address->binary, "", "binary", "");
+    return address->binary ? 0 : -ENOMEM;
 }
 
 int anonymize_name_user(struct table *users, uint64_t uid) {

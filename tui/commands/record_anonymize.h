@@ -11,6 +11,7 @@ void anonymizer_free(struct anonymizer *anonymizer); /* accepts NULL */
 
 /* The new strings live as long as the anonymizer. */
 int anonymize_owner(struct anonymizer *anonymizer, struct owner *owner);
+int anonymize_address(struct anonymizer *anonymizer, struct address *address);
 /* Keeps only what is known to hold no name, and the tags. */
 int anonymize_metadata(struct metadata *metadata);
 int anonymize_entries(struct table *entries);

@@ -39,6 +39,11 @@ static int edit_booking(struct booking *booking, void *context) {
     struct record_edit *edit = context;
     struct owner *owner = &booking->owner;
 
+    if (booking->part == PART_SAMPLES && !is_selected(&edit->filter, booking->cpu, owner))
+        booking->address = (struct address){ NOT_RECORDED, "", .offset = OFFSET_UNKNOWN };
+    if (booking->part == PART_SAMPLES && edit->anonymizer &&
+        anonymize_address(edit->anonymizer, &booking->address) < 0)
+        return -ENOMEM;
     if (!booking->reading && !may_hide_tasks(booking))
         return edit_pair(edit, booking->cpu, owner, &booking->culprit);
     if (!filter_takes_cgroup(&edit->filter, owner->cgroup)) {

@@ -5,6 +5,7 @@
 
 #include "lib/base/time.h"
 #include "lib/events/preset.h"
+#include "lib/frame/samples.h"
 #include "lib/query/metric.h"
 
 static int check_interval(const struct epoch *epoch, uint64_t wanted_ns, struct reason *lack) {
@@ -28,6 +29,8 @@ static int check_options(const struct epoch *epoch, const struct options *option
             return reason_set(lack, -ENOENT, "the running daemon does not count %s", names_get(implied, id));
     if (options->record.trace)
         return reason_set(lack, -ENOENT, "the running daemon does not trace");
+    if (options->source.sample && samples_why_missing(epoch))
+        return reason_set(lack, -ENOENT, "the running daemon does not sample, which takes " SAMPLE_SETTING);
     if (options->source.undisturbed)
         return reason_set(lack, -ENOENT, "--undisturbed does not change the running daemon");
     return check_interval(epoch, options->interval_ns, lack);

@@ -53,7 +53,7 @@ static int spawn_with_options(const char *program, const struct options *options
     const struct names *implied = &options->source.implied_events;
     const struct table *files = &options->definitions.config->paths;
     AUTO_FREE const char **argv =
-        calloc(2 * (options->source.events.count + names_count(implied) + files->count) + 9, sizeof(*argv));
+        calloc(2 * (options->source.events.count + names_count(implied) + files->count) + 10, sizeof(*argv));
     char interval[32];
     size_t count = 0;
 
@@ -69,6 +69,8 @@ static int spawn_with_options(const char *program, const struct options *options
     }
     if (options->record.trace)
         argv[count++] = "--trace";
+    if (options->source.sample)
+        argv[count++] = "--sample";
     if (options->source.undisturbed) {
         argv[count++] = "--undisturbed";
         argv[count++] = options->source.undisturbed;
