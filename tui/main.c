@@ -18,6 +18,7 @@
 #include "tui/screens/dashboard.h"
 #include "tui/source/host.h"
 #include "tui/source/source.h"
+#include "tui/symbols/reader.h"
 
 enum {
     EXIT_USAGE = 2
@@ -201,6 +202,7 @@ int main(int argc, char **argv) {
     /* Only the character set: numbers are written the same way everywhere. */
     setlocale(LC_CTYPE, "");
     reserve_standard_fds();
+    code_use_reader(&symbol_reader);
 
     int r = run(argc, argv);
     if (r == ERROR_OUTPUT_CLOSED)

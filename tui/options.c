@@ -162,7 +162,11 @@ static int take_interval(struct options *options, const char *text) {
 
 static int take_dimensions(struct options *options, const char *list) {
     struct reason why = { "" };
-    return grouping_parse(&options->grouping, list, &why) < 0 ? log_error(ERROR_USAGE, "%s", why.text) : 0;
+
+    if (grouping_parse(&options->grouping, list, &why) < 0)
+        return log_error(ERROR_USAGE, "%s", why.text);
+    options->source.sample |= grouping_has_functions(&options->grouping);
+    return 0;
 }
 
 static int keep_word(struct table *words, const char *word) {

@@ -57,10 +57,11 @@ static int try_clock(struct code_sampler *sampler, uint32_t type, uint64_t confi
     return MIN(fd, 0);
 }
 
-int code_sampler_new(const struct flusher *flusher, uint32_t hz, struct epoch *epoch, struct code_sampler **ret,
-                     struct reason *why) {
+int code_sampler_new(const struct flusher *flusher, uint32_t hz, struct epoch *epoch,
+                     struct code_sampler **ret, struct reason *why) {
     unsigned cpu_limit = flusher->programs->sizes.cpu_limit;
-    CLEANUP(code_sampler_freep) struct code_sampler *sampler = malloc(sizeof(*sampler) + cpu_limit * sizeof(int));
+    CLEANUP(code_sampler_freep)
+    struct code_sampler *sampler = malloc(sizeof(*sampler) + cpu_limit * sizeof(int));
 
     if (!sampler)
         return reason_set(why, -ENOMEM, "out of memory");
@@ -73,9 +74,9 @@ int code_sampler_new(const struct flusher *flusher, uint32_t hz, struct epoch *e
     if (r == -EACCES || r == -EPERM)
         return reason_set(why, -EPERM, "perf events are denied; grant CAP_PERFMON, on Debian CAP_SYS_ADMIN");
     if (r < 0)
-        return reason_set(why, -EIO,
-                          "the kernel refuses %u samples a second (%s); see kernel.perf_event_max_sample_rate", hz,
-                          strerror(-r));
+        return reason_set(
+            why, -EIO, "the kernel refuses %u samples a second (%s); see kernel.perf_event_max_sample_rate",
+            hz, strerror(-r));
     if (samples_declare(epoch, has_cycles ? "cycles" : "cpu-clock", hz) < 0)
         return reason_set(why, -ENOMEM, "out of memory");
     *ret = TAKE(sampler);
@@ -102,7 +103,8 @@ const struct sched_tally *code_sampler_row(const struct code_sampler *sampler, s
 void code_sampler_clear(struct code_sampler *sampler, size_t side, size_t used) {
     for (size_t i = 0; i < used; i++) {
         struct sched_tally *row = row_at(sampler, side, i);
-        row_at(sampler, side, sched_hash(&row->link.key, sampler->programs->sizes.sample_rows))->link.head = 0;
+        row_at(sampler, side, sched_hash(&row->link.key, sampler->programs->sizes.sample_rows))->link.head =
+            0;
         *row = (struct sched_tally){ 0 };
     }
 }

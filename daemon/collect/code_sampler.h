@@ -10,8 +10,8 @@ struct code_sampler;
 uint32_t code_sampler_rows(uint32_t hz, uint64_t interval_ns);
 
 /* Borrows the flusher, and adds a series to the epoch. Sampling begins when an interval next ends. */
-int code_sampler_new(const struct flusher *flusher, uint32_t hz, struct epoch *epoch, struct code_sampler **ret,
-                     struct reason *why);
+int code_sampler_new(const struct flusher *flusher, uint32_t hz, struct epoch *epoch,
+                     struct code_sampler **ret, struct reason *why);
 void code_sampler_free(struct code_sampler *sampler); /* accepts NULL */
 
 /* These three drain a side at rest. `row` comes with its CPU, thread and cgroup. */

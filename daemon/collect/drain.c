@@ -215,8 +215,8 @@ static int drain_tallies(struct drain *drain, const struct cpu_interval *interva
     return r;
 }
 
-static int drain_samples(struct drain *drain, struct code_sampler *sampler, const struct cpu_interval *interval,
-                         size_t first_subject) {
+static int drain_samples(struct drain *drain, struct code_sampler *sampler,
+                         const struct cpu_interval *interval, size_t first_subject) {
     const struct sched_side *side = resting_side(drain, interval);
 
     for (uint32_t i = 0; i < side->sample_rows; i++) {
@@ -254,7 +254,8 @@ static void clear_side(struct drain *drain, const struct cpu_interval *interval)
     *side = (struct sched_side){ 0 };
 }
 
-int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct code_sampler *sampler, struct frame *frame) {
+int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct code_sampler *sampler,
+                 struct frame *frame) {
     CLEANUP(drain_release)
     struct drain drain = {
         .programs = flusher->programs,

@@ -7,4 +7,5 @@
 #include "lib/frame/frame.h"
 
 /* Leaves the tables empty. Counts are not yet scaled, and blame does not yet add up to the waits. */
-int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct code_sampler *sampler, struct frame *frame);
+int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct code_sampler *sampler,
+                 struct frame *frame);

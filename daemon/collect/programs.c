@@ -118,10 +118,11 @@ static int explain(int error, const char *step, struct reason *why) {
                           "BPF is denied; grant CAP_BPF and CAP_PERFMON, and allow bpf() in seccomp");
     if (error == -ENOMEM)
         return reason_set(why, error, "the BPF tables do not fit in memory; lower --rows or --threads");
-    return reason_set(why, -EOPNOTSUPP,
-                      "the kernel refused to %s the BPF programs (%s); they need Linux 5.15 (5.17 to sample), and "
-                      "LIBBPF_LOG_LEVEL=warn shows the details",
-                      step, strerror(-error));
+    return reason_set(
+        why, -EOPNOTSUPP,
+        "the kernel refused to %s the BPF programs (%s); they need Linux 5.15 (5.17 to sample), and "
+        "LIBBPF_LOG_LEVEL=warn shows the details",
+        step, strerror(-error));
 }
 
 static int map_array(const struct bpf_map *map, struct mapped_array *array) {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/analysis/hot_code.h"
 #include "lib/analysis/search.h"
 #include "lib/base/time.h"
 
@@ -29,6 +30,8 @@ struct episode {
     char *message;
     char *advice;
     struct story story;
+    struct profile subject_profile;
+    struct profile culprit_profile;
 };
 
 struct explainer {
@@ -51,6 +54,8 @@ struct explainer {
 
 static void episode_free(struct episode *episode) {
     evidence_release(&episode->evidence);
+    profile_release(&episode->subject_profile);
+    profile_release(&episode->culprit_profile);
     free(episode->message);
     free(episode->advice);
     free(episode);
@@ -222,6 +227,25 @@ static int describe(struct explainer *explainer, struct episode *episode, const 
     return rewrite(&rule->advice, &input, &episode->advice, &finding->advice);
 }
 
+/* Call it once after each describe(), whose message it adds to. */
+static int name_hot_code(struct episode *episode, const struct frame *frame, const struct filter *filter) {
+    struct finding *finding = &episode->finding;
+
+    if (frame->samples.count == 0 && episode->subject_profile.spots.row_size == 0)
+        return 0;
+    /* A filter selects victims, not their culprits. */
+    if (profile_add(&episode->subject_profile, frame, &finding->subject, &finding->cpus, filter) < 0 ||
+        profile_add(&episode->culprit_profile, frame, &finding->culprit, &finding->cpus, NULL) < 0 ||
+        profile_conclude(&episode->subject_profile, &finding->subject_code) < 0 ||
+        profile_conclude(&episode->culprit_profile, &finding->culprit_code) < 0)
+        return -ENOMEM;
+    if (finding->message != episode->message)
+        return 0;
+    int r = hot_code_mention(finding, &episode->message);
+    finding->message = episode->message;
+    return r;
+}
+
 static int find_advice_basis(struct explainer *explainer, const struct frame *frame,
                              const struct frame **ret) {
     bool merges = explainer->sightings.count > 0 && frame->covered_ns < advice_basis_enough_ns;
@@ -289,7 +313,8 @@ static void forget_surplus(struct explainer *explainer) {
 }
 
 /* The costliest come first, so they have the first pick of free CPUs. */
-static int report_episodes(struct explainer *explainer, const struct frame *frame) {
+static int report_episodes(struct explainer *explainer, const struct frame *frame,
+                           const struct filter *filter) {
     uint64_t known_id = explainer->last_id;
     const struct frame *basis = NULL;
     int r = find_advice_basis(explainer, frame, &basis);
@@ -304,6 +329,8 @@ static int report_episodes(struct explainer *explainer, const struct frame *fram
     TABLE_FOREACH(struct episode *, episode, &explainer->episodes) {
         if (r >= 0 && (*episode)->seen_now && (*episode)->finding.id)
             r = describe(explainer, *episode, basis);
+        if (r >= 0 && (*episode)->seen_now && (*episode)->finding.id)
+            r = name_hot_code(*episode, frame, filter);
         if ((*episode)->finding.id > known_id)
             announce(explainer, FINDING_BEGAN, *episode);
         (*episode)->seen_now = false;
@@ -330,7 +357,7 @@ int explainer_add(struct explainer *explainer, const struct frame *frame, const 
         if (r >= 0 && !sighting->hidden)
             r = take_sighting(explainer, &sighting->evidence, frame);
     end_episodes_over(explainer, frame->end_ns);
-    int reported = report_episodes(explainer, frame);
+    int reported = report_episodes(explainer, frame, filter);
     return r < 0 ? r : reported;
 }
 

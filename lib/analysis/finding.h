@@ -19,6 +19,15 @@ struct party {
     const char *cgroup; /* of a cgroup, process or thread, else NULL */
 };
 
+/* The function with most of a party's samples. The strings are untrusted bytes. */
+struct hot_code {
+    const char *function; /* NULL without samples, and then so are the others */
+    const char *binary;   /* these two may be "" */
+    const char *file;
+    unsigned line;
+    double share; /* 0 to 1 */
+};
+
 struct finding {
     uint64_t id; /* from 1, in the order in which findings began */
     const char *rule;
@@ -36,6 +45,8 @@ struct finding {
     double culprit_share; /* of the blame, 0 to 1 */
     const char *message;  /* both hold untrusted bytes; the advice may be "" */
     const char *advice;
+    struct hot_code subject_code;
+    struct hot_code culprit_code;
 };
 
 /* A rule that lacked its data, wholly or in part. */

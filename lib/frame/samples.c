@@ -29,8 +29,8 @@ int sample_set_address(struct frame *frame, struct sample_row *row, const struct
 int samples_declare(struct epoch *epoch, const char *clock, unsigned hz) {
     char description[128];
 
-    snprintf(description, sizeof(description), "Samples of running code, %u a second on a busy CPU, by %s", hz,
-             clock);
+    snprintf(description, sizeof(description), "Samples of running code, %u a second on a busy CPU, by %s",
+             hz, clock);
     return epoch_add_series(
         epoch, &(struct series){ .name = SAMPLES_TAKEN, .description = description, .kind = SERIES_DELTA });
 }

@@ -1,4 +1,5 @@
-/* Samples of the code that threads run. A frame names a place by file and offset; a viewer finds the symbol. */
+/* Samples of the code that threads run. A frame names a place by file and offset; a viewer finds the symbol.
+ */
 #pragma once
 
 #include "lib/frame/epoch.h"

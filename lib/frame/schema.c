@@ -19,8 +19,8 @@ ROLES(moves, struct move_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_CPU
 ROLES(readings, struct reading_row, COLUMN_NAME, COLUMN_NAME, COLUMN_KEY, COLUMN_NAME, COLUMN_REAL_SUM,
       COLUMN_REAL_MAX, COLUMN_SUM, COLUMN_BITS);
 ROLES(pages, struct page_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
-ROLES(samples, struct sample_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_NAME, COLUMN_NAME, COLUMN_KEY,
-      COLUMN_KEY, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
+ROLES(samples, struct sample_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_NAME, COLUMN_NAME,
+      COLUMN_KEY, COLUMN_KEY, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
 
 #define SCHEMA(table, type, first_value)                                                                     \
     {                                                                                                        \

@@ -15,6 +15,7 @@ static const char *const names[DIMENSION_KIND_COUNT] = {
     [DIMENSION_THREAD] = "thread",
     [DIMENSION_COMMAND] = "command",
     [DIMENSION_USER] = "user",
+    [DIMENSION_FUNCTION] = "function",
     [DIMENSION_CULPRIT_CGROUP] = "culprit-cgroup",
     [DIMENSION_CULPRIT_PROCESS] = "culprit-process",
 };

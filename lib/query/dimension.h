@@ -14,6 +14,7 @@ enum dimension_kind {
     DIMENSION_THREAD,
     DIMENSION_COMMAND,
     DIMENSION_USER,
+    DIMENSION_FUNCTION,
     DIMENSION_CULPRIT_CGROUP,
     DIMENSION_CULPRIT_PROCESS,
     DIMENSION_KIND_COUNT,
@@ -46,6 +47,10 @@ int grouping_add(struct grouping *grouping, struct dimension dimension);
 
 static inline bool dimension_equal(struct dimension a, struct dimension b) {
     return a.kind == b.kind && (a.kind != DIMENSION_LEVEL || a.level == b.level);
+}
+
+static inline bool grouping_has_functions(const struct grouping *grouping) {
+    return grouping_has(grouping, (struct dimension){ .kind = DIMENSION_FUNCTION });
 }
 
 static inline bool dimension_is_place(struct dimension dimension) {

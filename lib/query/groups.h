@@ -10,6 +10,7 @@
 #define GROUP_KEY_OTHER (UINT64_MAX - 2)
 #define GROUP_KEY_UNATTRIBUTED (UINT64_MAX - 3)
 #define GROUP_KEY_OTHER_USERS (UINT64_MAX - 4)
+#define GROUP_KEY_NOT_SAMPLED (UINT64_MAX - 5)
 
 #define NO_PLACE UINT32_MAX
 
@@ -31,6 +32,7 @@ struct subject {
     name_ref cgroup;
     thread_ref culprit;
     name_ref culprit_cgroup;
+    uint64_t sample; /* a position in frame.samples + 1, or 0 */
 };
 
 #define SUBJECT(row) ((struct subject){ .cpu = (row)->cpu, .thread = (row)->thread, .cgroup = (row)->cgroup })
@@ -63,6 +65,8 @@ struct group {
     uint64_t remote_ns;
     uint64_t page_node;    /* the one with the largest part of placed_ns, */
     uint64_t page_node_ns; /* and that part */
+    uint64_t samples;
+    uint64_t hottest_ns; /* by function: the run time at the address of member.sample */
     uint64_t flags;
     uint64_t unscaled;
     struct count counts[];
@@ -92,6 +96,13 @@ struct thread_facts {
     thread_ref process; /* and for its process */
 };
 
+/* A function's key is its position in `known`. */
+struct functions {
+    struct names labels;
+    struct table known;
+    struct table of_sample; /* of uint64_t: each sample row's key */
+};
+
 /* How much of what the filter selects is in a frame that may have been redacted. */
 enum sight {
     SIGHT_ALL,
@@ -103,6 +114,7 @@ struct query {
     struct grouping grouping;
     bool by_places_only;
     bool by_culprit;
+    bool by_function;
     bool splits_waits;
 
     const struct epoch *epoch;
@@ -119,6 +131,8 @@ struct query {
     struct table histograms;
     struct table readings;
     struct table nodes;
+    struct functions functions;
+    uint64_t run_ns; /* of all groups */
 
     struct table place_of_cpu; /* of uint32_t */
     struct table cgroup_taken; /* of bool, by name */
@@ -139,6 +153,16 @@ static inline bool query_takes(const struct query *query, struct subject subject
 /* The key of the group that takes a subject at a place. */
 void query_group_key(const struct query *query, uint32_t place, struct subject subject,
                      uint64_t key[DIMENSIONS_MAX]);
+
+/* Finds or adds it; NULL when out of memory. */
+struct group *query_group_of(struct query *query, struct subject subject);
+
+struct functions functions_empty(void);
+void functions_release(struct functions *functions);
+/* By function, this also gives the groups their run time. */
+int query_sum_samples(struct query *query);
+uint64_t query_function_key(const struct query *query, struct subject subject);
+const char *query_function_label(const struct query *query, uint64_t key);
 
 struct value attribute_cpu_count(const struct query *query, const struct group *group);
 struct value attribute_cpu_speed(const struct query *query, const struct group *group);

@@ -139,6 +139,8 @@ struct key query_key(const struct query *query, size_t group, size_t dimension) 
     case DIMENSION_CULPRIT_CGROUP:
     case DIMENSION_COMMAND:
         return (struct key){ .type = KEY_TEXT, .text = frame_name(frame, key) };
+    case DIMENSION_FUNCTION:
+        return (struct key){ .type = KEY_TEXT, .text = query_function_label(query, key) };
     case DIMENSION_PROCESS:
     case DIMENSION_CULPRIT_PROCESS:
         return (struct key){ .type = KEY_NUMBER,

@@ -10,6 +10,7 @@
 #include "lib/base/time.h"
 #include "lib/frame/histogram.h"
 #include "lib/frame/pages.h"
+#include "lib/frame/samples.h"
 #include "lib/query/groups.h"
 #include "lib/topology/speed.h"
 
@@ -28,6 +29,8 @@ struct scheduler_metric {
     enum metric_unit unit;
     bool needs_bpf;
     bool needs_pages;
+    bool needs_samples;
+    bool by_function;      /* it can be split by function */
     bool additive;         /* plain sums are without saying so */
     bool by_culprit;       /* it can be split by culprit */
     bool needs_no_cpu;     /* it has a value even where no CPU is online */
@@ -51,6 +54,10 @@ static struct value available(const struct scope *scope) {
 
 static struct value busy(const struct scope *scope) {
     return value_divide(seconds(scope->group->run_ns), available(scope));
+}
+
+static struct value run_share(const struct scope *scope) {
+    return value_divide(seconds(scope->group->run_ns), seconds(scope->query->run_ns));
 }
 
 /* Idle time belongs to CPUs, whatever tasks the filter selects. No task has any. */
@@ -154,13 +161,17 @@ static struct value page_node_share(const struct scope *scope) {
 #define OF_WAITS .estimated_by = (ROW_ESTIMATED | ROW_WAIT_ESTIMATED)
 
 static const struct scheduler_metric scheduler_metrics[] = {
-    { "run_s", "Time on a CPU, the idle task excluded", UNIT_SECONDS, OF_RUNS, SUM_OF(run_ns) },
+    { "run_s", "Time on a CPU, the idle task excluded", UNIT_SECONDS, OF_RUNS, .by_function = true,
+      SUM_OF(run_ns) },
+    { "run_share", "The row's part of the run time of all rows", UNIT_SHARE, OF_RUNS, .by_function = true,
+      .compute = run_share },
     { "idle_s", "Time the CPUs were idle", UNIT_SECONDS, OF_RUNS, .additive = true, .compute = idle },
     { "unattributed_s", "CPU time that could not be traced to a task", UNIT_SECONDS, OF_RUNS,
       .additive = true, .compute = unattributed },
     { "available_s", "CPU time there was: the seconds each of the row's CPUs was online", UNIT_SECONDS,
-      .compute = available },
-    { "busy", "Run time over the CPU time available", UNIT_SHARE, OF_RUNS, .compute = busy },
+      .by_function = true, .compute = available },
+    { "busy", "Run time over the CPU time available", UNIT_SHARE, OF_RUNS, .by_function = true,
+      .compute = busy },
     { "wait_s", "Time runnable but not running, quota throttling included", UNIT_SECONDS, OF_WAITS,
       SUM_OF(wait_ns), .by_culprit = true },
     { "wait_p50_s", "Median of the waits that ended", UNIT_SECONDS, OF_WAITS, .needs_bpf = true,
@@ -194,6 +205,8 @@ static const struct scheduler_metric scheduler_metrics[] = {
       .compute = page_node },
     { "page_node_share", "That node's share of the sampled pages", UNIT_SHARE, .needs_pages = true,
       .compute = page_node_share },
+    { "samples", "Samples of the running code", UNIT_COUNT, .needs_samples = true, .by_function = true,
+      SUM_OF(samples) },
     { "seconds", "Length of the interval", UNIT_SECONDS, .by_culprit = true, .needs_no_cpu = true,
       .compute = span_seconds },
     { "cpu_count", "CPUs of the row that the filter takes", UNIT_COUNT, .by_culprit = true,
@@ -210,6 +223,8 @@ static const char *why_missing(const struct epoch *epoch, const struct scheduler
     const struct series *throttling =
         metric->compute == throttled_wait ? epoch_find_series(epoch, "throttled_s") : NULL;
 
+    if (metric->needs_samples)
+        return samples_why_missing(epoch);
     if (metric->needs_pages)
         return pages_why_missing(epoch);
     if (metric->attribute == attribute_cpu_speed && epoch->topology)
@@ -361,13 +376,16 @@ static struct value reading_value(const struct scope *scope, const struct series
 }
 
 static struct value series_value(const struct scope *scope, const struct series *series) {
-    if (scope->query->by_culprit)
+    if (scope->query->by_culprit || scope->query->by_function)
         return value_missing(QUALITY_UNDEFINED);
     return series->kind == SERIES_COUNTER ? counter_value(scope, series) : reading_value(scope, series);
 }
 
 static struct value scheduler_value(const struct scope *scope, const struct scheduler_metric *metric) {
     if (scope->query->by_culprit && !metric->by_culprit)
+        return value_missing(QUALITY_UNDEFINED);
+    if (scope->query->by_function && !scope->query->by_culprit && !metric->by_function &&
+        !metric->needs_no_cpu)
         return value_missing(QUALITY_UNDEFINED);
     if (!metric->needs_no_cpu && quality_of_cpus(scope->place) != QUALITY_EXACT)
         return value_missing(quality_of_cpus(scope->place));
@@ -405,8 +423,8 @@ static enum quality quality_of_sight(const struct scope *scope, const struct met
         return QUALITY_WITHHELD;
     if (query->sight == SIGHT_ALL || (scheduler && ignores_tasks(scheduler)))
         return QUALITY_EXACT;
-    bool of_run =
-        scheduler && (scheduler->compute == busy || scheduler->sum == offsetof(struct group, run_ns));
+    bool of_run = scheduler && (scheduler->compute == busy || scheduler->compute == run_share ||
+                                scheduler->sum == offsetof(struct group, run_ns));
     if (scope->group->flags & ROW_WITHHELD)
         return of_run ? QUALITY_EXACT : QUALITY_WITHHELD;
     if (!query->by_places_only)
@@ -429,7 +447,7 @@ struct value metric_value(const struct metric *metric, const struct query *query
 }
 
 struct value metric_coverage(const struct metric *metric, const struct query *query, size_t group) {
-    if (metric->missing || !metric->series || metric->series->kind != SERIES_COUNTER)
+    if (metric->missing || !metric->series || metric->series->kind != SERIES_COUNTER || query->by_function)
         return value_missing(QUALITY_UNDEFINED);
     if (metric_value(metric, query, group).quality == QUALITY_WITHHELD)
         return value_missing(QUALITY_WITHHELD);

@@ -16,6 +16,8 @@ int query_new(const struct grouping *grouping, struct query **ret) {
     *query = (struct query){
         .grouping = *grouping,
         .by_places_only = true,
+        .by_function = grouping_has_functions(grouping),
+        .functions = functions_empty(),
         .places = { .row_size = sizeof(struct place), .key_size = key_size },
         .groups = { .row_size = sizeof(struct group), .key_size = key_size },
         .quiet = { .row_size = sizeof(struct group) + COUNTERS_MAX * sizeof(struct count) },
@@ -43,6 +45,7 @@ void query_free(struct query *query) {
     table_release(&query->histograms);
     table_release(&query->readings);
     table_release(&query->nodes);
+    functions_release(&query->functions);
     table_release(&query->place_of_cpu);
     table_release(&query->cgroup_taken);
     table_release(&query->threads);
@@ -59,6 +62,8 @@ void query_group_key(const struct query *query, uint32_t place, struct subject s
             key[i] = query_task_key(query, dimension.kind, subject.culprit, subject.culprit_cgroup);
         else if (!dimension_is_place(dimension) && subject.thread == NO_MEMBER)
             key[i] = dimension.kind == DIMENSION_CGROUP ? subject.cgroup : GROUP_KEY_NONE;
+        else if (dimension.kind == DIMENSION_FUNCTION)
+            key[i] = query_function_key(query, subject);
         else if (!dimension_is_place(dimension))
             key[i] = query_task_key(query, dimension.kind, subject.thread, subject.cgroup);
     }
@@ -80,6 +85,10 @@ static struct group *group_at(struct query *query, uint32_t place, struct subjec
 static struct group *group_of(struct query *query, struct subject subject) {
     uint32_t place = query_place_of_cpu(query, subject.cpu);
     return query->by_places_only ? table_at(&query->groups, place) : group_at(query, place, subject);
+}
+
+struct group *query_group_of(struct query *query, struct subject subject) {
+    return group_of(query, subject);
 }
 
 static void add_work(struct group *group, const struct work_row *row, uint64_t kind, size_t counter_count) {
@@ -116,6 +125,9 @@ static int sum_work(struct query *query, bool tells_owners_apart) {
                 query->tells_threads_apart || (tells_owners_apart && thread->uid == UID_UNKNOWN);
         if (query->by_culprit || !query_takes(query, SUBJECT(row)))
             continue;
+        query->run_ns += thread->kind == THREAD_TASK || thread->kind == THREAD_OTHER ? row->run_ns : 0;
+        if (query->by_function)
+            continue;
         struct group *group = group_of(query, SUBJECT(row));
         if (!group)
             return -ENOMEM;
@@ -142,7 +154,8 @@ static void add_blame(const struct query *query, struct group *group, const stru
 
 static int sum_blame(struct query *query) {
     TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
-        struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit, row->culprit_cgroup };
+        struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit,
+                                   .culprit_cgroup = row->culprit_cgroup };
         bool wanted = query->by_culprit || query->splits_waits ||
                       frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
         if (!wanted || !query_takes(query, subject))
@@ -272,6 +285,7 @@ static void begin_run(struct query *query, const struct filter *filter) {
     table_truncate(&query->histograms, 0);
     table_truncate(&query->readings, 0);
 
+    query->run_ns = 0;
     query->incomplete = false;
     query->tells_threads_apart = filter->pids.count > 0;
     query->takes_cgroup_readings =
@@ -307,10 +321,14 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
     if ((query->by_places_only && group_places(query) < 0) ||
         (!query->quiet.count && !table_append(&query->quiet, 1)))
         return -ENOMEM;
-    if (sum_work(query, !query->by_places_only || filter_selects_tasks(filter)) < 0 || sum_blame(query) < 0)
+    if (sum_work(query, !query->by_places_only || filter_selects_tasks(filter)) < 0)
         return -ENOMEM;
     if (query->by_culprit)
-        return 0;
+        return sum_blame(query);
+    if (query->by_function)
+        return query_sum_samples(query);
+    if (sum_blame(query) < 0 || query_sum_samples(query) < 0)
+        return -ENOMEM;
     if (sum_moves(query) < 0 || sum_pages(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
         return -ENOMEM;
     return sum_readings(query);

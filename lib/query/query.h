@@ -7,6 +7,7 @@
 #include "lib/query/filter.h"
 #include "lib/query/value.h"
 
+struct address;
 struct query;
 
 /* A query can be run any number of times, and reuses its memory. */
@@ -43,6 +44,9 @@ struct key {
 };
 
 struct key query_key(const struct query *query, size_t group, size_t dimension);
+
+/* In a query by function: the group's hottest instruction, or false when it has no samples. */
+bool query_hottest_address(const struct query *query, size_t position, struct address *ret);
 
 /* In a query grouped by the object's level alone: its group, or false when the filter leaves it out. */
 bool query_find_object(struct query *query, const struct hwloc_obj *object, size_t *ret_group);

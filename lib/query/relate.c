@@ -1,4 +1,5 @@
 /* How the groups of one query relate to those of another, and to those of another frame. */
+#include "lib/frame/samples.h"
 #include "lib/query/groups.h"
 
 static uint32_t holding_place(struct query *outer, const struct query *inner, const struct group *group,
@@ -54,8 +55,12 @@ static uint64_t mix(uint64_t hash, uint64_t word) {
 
 uint64_t query_group_identity(const struct query *query, size_t position) {
     const struct group *group = table_at(&query->groups, position);
+    struct address address = { .binary = "" };
     uint64_t hash = 1;
 
+    query_hottest_address(query, position, &address);
+    for (const char *c = address.binary; *c; c++)
+        hash = mix(hash, (unsigned char)*c);
     for (size_t i = 0; i < query->grouping.count; i++) {
         struct key key = query_key(query, position, i);
         if (key.type == KEY_TEXT) {

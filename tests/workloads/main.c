@@ -21,6 +21,7 @@ static const struct mode modes[] = {
     { "sleep", 3, mode_sleep, "COUNT RUN SLEEP", "spin and sleep in turn" },
     { "touch", 1, mode_touch, "PAGES", "take one page fault per page" },
     { "phases", 2, mode_phases, "SECONDS KIND...", "compute, fault, switch or rest, that long each" },
+    { "split", 1, mode_split, "SECONDS", "burn 75% of that in one function and 25% in another" },
     { "hop", 3, mode_hop, "COUNT CPU CPU", "move to these CPUs in turn" },
     { "team", 4, mode_team, "SECONDS COUNT RUN SLEEP", "threads that burn and sleep; CPUs may follow" },
     { "roam", 4, mode_roam, "SECONDS RUN CPU CPU...", "spin on these CPUs in turn" },

@@ -11,6 +11,7 @@ int mode_burn(char **args);
 int mode_sleep(char **args);
 int mode_touch(char **args);
 int mode_phases(char **args);
+int mode_split(char **args);
 int mode_hop(char **args);
 int mode_team(char **args);
 int mode_roam(char **args);

@@ -90,10 +90,21 @@ static int add_column(struct table *columns, const struct options *options, stru
     return column && column->name ? 0 : log_errno(-ENOMEM, "cannot add the column %s", name);
 }
 
+static int add_function_defaults(struct table *columns, const struct options *options,
+                                 struct evaluator *evaluator) {
+    int r = add_column(columns, options, evaluator, "run_s", false);
+    if (r >= 0)
+        r = add_column(columns, options, evaluator, "run_share", false);
+    /* As if asked for, so that a notice says why there are none. */
+    return r < 0 ? r : add_column(columns, options, evaluator, "samples", true);
+}
+
 static int add_defaults(struct table *columns, const struct options *options, struct evaluator *evaluator) {
     unsigned traits = view_traits(options);
     int r = 0;
 
+    if (traits & VIEW_VICTIMS && grouping_has_functions(&options->grouping))
+        return add_function_defaults(columns, options, evaluator);
     for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(defaults); i++)
         if (!(defaults[i].needs & ~traits))
             r = add_column(columns, options, evaluator, defaults[i].name, false);
@@ -110,6 +121,9 @@ static bool is_taken_in_csv(const char *name, const struct options *options) {
     for (size_t i = 0; i < grouping.count; i++)
         if (strcasecmp(name, dimension_name(grouping.dimensions[i])) == 0)
             return true;
+    if (grouping_has_functions(&grouping) &&
+        (strcasecmp(name, "binary") == 0 || strcasecmp(name, "file") == 0 || strcasecmp(name, "line") == 0))
+        return true;
     return strcasecmp(name, "start") == 0;
 }
 

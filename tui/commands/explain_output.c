@@ -21,6 +21,16 @@ static uint64_t phase_wall_end_ns(const struct phase *phase) {
     return phase->wall_start_ns + saturating_sub(phase->end_ns, phase->start_ns);
 }
 
+/* NULL for none. */
+static json_t *code_to_json(const struct hot_code *code) {
+    if (!code->function)
+        return NULL;
+    return json_pack("{so so? so? so? sf}", "function", json_text(code->function), "binary",
+                     *code->binary ? json_text(code->binary) : NULL, "file",
+                     *code->file ? json_text(code->file) : NULL, "line",
+                     *code->file ? json_integer(code->line) : NULL, "share", code->share);
+}
+
 static json_t *party_to_json(const struct party *party) {
     if (!party->known)
         return json_null();
@@ -36,12 +46,14 @@ static json_t *finding_to_json(const struct finding *finding) {
     char cpus[CPULIST_TEXT_SIZE];
 
     cpulist_format(&finding->cpus, cpus, sizeof(cpus));
-    return json_pack("{so so so so ss sf sf sf sf sf so so}", "rule", json_text(finding->rule), "subject",
-                     party_to_json(&finding->subject), "culprit", party_to_json(&finding->culprit), "where",
-                     party_to_json(&finding->where), "cpus", cpus, "start", ns_to_seconds(finding->start_ns),
-                     "end", ns_to_seconds(finding->end_ns), "lost_s", finding->lost_s, "severity",
-                     finding->severity, "confidence", finding->confidence, "message",
-                     json_text(finding->message), "advice", json_text(finding->advice));
+    return json_pack("{so so so so ss sf sf sf sf sf so so so* so*}", "rule", json_text(finding->rule),
+                     "subject", party_to_json(&finding->subject), "culprit", party_to_json(&finding->culprit),
+                     "where", party_to_json(&finding->where), "cpus", cpus, "start",
+                     ns_to_seconds(finding->start_ns), "end", ns_to_seconds(finding->end_ns), "lost_s",
+                     finding->lost_s, "severity", finding->severity, "confidence", finding->confidence,
+                     "message", json_text(finding->message), "advice", json_text(finding->advice),
+                     "subject_code", code_to_json(&finding->subject_code), "culprit_code",
+                     code_to_json(&finding->culprit_code));
 }
 
 static json_t *phase_to_json(const struct phase *phase) {

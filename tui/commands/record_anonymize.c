@@ -32,8 +32,9 @@ int anonymizer_new(struct anonymizer **ret) {
 
     if (!anonymizer)
         return -ENOMEM;
-    *anonymizer =
-        (struct anonymizer){ none, none, { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) }, none };
+    *anonymizer = (struct anonymizer){
+        none, none, { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) }, none
+    };
     *ret = anonymizer;
     return 0;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/base/time.h"
+#include "lib/query/code.h"
 #include "tui/output/csv.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
@@ -20,6 +21,11 @@ static void print_header(struct csv *csv, const struct report *report) {
         csv_text(csv, dimension_name(grouping->dimensions[i]));
     TABLE_FOREACH(struct column, column, report->columns)
         csv_text(csv, column->name);
+    if (grouping_has_functions(grouping)) {
+        csv_text(csv, "binary");
+        csv_text(csv, "file");
+        csv_text(csv, "line");
+    }
     if (is_simulated(report))
         csv_text(csv, "collector");
     csv_end_row(csv);
@@ -43,6 +49,19 @@ static void print_value(struct csv *csv, struct value value, const struct metric
         csv_number(csv, "%.15g", value.number);
 }
 
+static void print_code(struct csv *csv, const struct query *query, size_t group) {
+    struct address address = { .binary = "" };
+    unsigned line = 0;
+
+    const char *file = query_hottest_address(query, group, &address) ? code_source(&address, &line) : NULL;
+    csv_text(csv, address.binary);
+    csv_text(csv, file ? file : "");
+    if (file)
+        csv_number(csv, "%u", line);
+    else
+        csv_text(csv, "");
+}
+
 /* CSV has no place for warnings. */
 static void warn_on_stderr(const char *sentence, void *context) {
     (void)context;
@@ -62,6 +81,8 @@ int report_print_csv(const struct report *report, FILE *stream) {
             print_key(&csv, query_key(report->query, row->group, i), grouping->dimensions[i]);
         TABLE_FOREACH(struct column, column, report->columns)
             print_value(&csv, measure_value(&column->measure, row->group), &column->measure.metric);
+        if (grouping_has_functions(grouping))
+            print_code(&csv, report->query, row->group);
         if (is_simulated(report))
             csv_text(&csv, collector_name(COLLECTOR_SIMULATED));
         csv_end_row(&csv);

@@ -3,6 +3,7 @@
 
 #include "lib/base/time.h"
 #include "lib/query/cgroup_label.h"
+#include "lib/query/code.h"
 #include "tui/output/json.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
@@ -55,6 +56,18 @@ static int put_keys(json_t *row, const struct query *query, size_t group) {
     return failed;
 }
 
+static int put_code(json_t *row, const struct query *query, size_t group) {
+    struct address address = { .binary = "" };
+    unsigned line = 0;
+
+    if (!grouping_has_functions(query_grouping(query)))
+        return 0;
+    const char *file = query_hottest_address(query, group, &address) ? code_source(&address, &line) : NULL;
+    int failed = json_put(row, "binary", *address.binary ? json_text(address.binary) : json_null());
+    failed |= json_put(row, "file", file ? json_text(file) : json_null());
+    return failed | json_put(row, "line", file ? json_integer(line) : json_null());
+}
+
 static json_t *value_to_json(struct value value, const struct metric *metric) {
     if (!value_present(value))
         return json_null();
@@ -89,6 +102,7 @@ static int put_rows(json_t *line, const struct report *report) {
     TABLE_FOREACH(struct report_row, row, &report->rows) {
         json_auto_t *object = json_object();
         failed |= put_keys(object, report->query, row->group);
+        failed |= put_code(object, report->query, row->group);
         failed |= put_values(object, report, row->group);
         failed |= json_array_append(rows, object);
     }

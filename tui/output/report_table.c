@@ -3,9 +3,14 @@
 
 #include "lib/base/time.h"
 #include "lib/query/cgroup_label.h"
+#include "lib/query/code.h"
 #include "tui/output/grid.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
+
+enum {
+    FUNCTION_SIZE = 61
+};
 
 void print_span_heading(const char *host, uint64_t wall_start_ns, uint64_t covered_ns,
                         enum collector_kind collector, FILE *stream) {
@@ -57,6 +62,28 @@ static void add_header(struct grid *grid, const struct report *report, unsigned 
     }
     TABLE_FOREACH(struct column, column, report->columns)
         add_marked(grid, column->name, '\0');
+    if (grouping_has_functions(grouping)) {
+        grid_add(grid, ALIGN_LEFT, "binary");
+        grid_add(grid, ALIGN_LEFT, "line");
+    }
+}
+
+static void add_code(struct grid *grid, const struct query *query, size_t group) {
+    struct address address = { .binary = "" };
+    char source[CODE_LABEL_SIZE];
+
+    query_hottest_address(query, group, &address);
+    grid_add(grid, ALIGN_LEFT, basename(address.binary));
+    grid_add(grid, ALIGN_LEFT, code_source_label(&address, source));
+}
+
+/* C++ names can run to pages. */
+static const char *shortened(const char *function, char out[FUNCTION_SIZE]) {
+    if (strlen(function) < FUNCTION_SIZE)
+        return function;
+    text_escape(function, TEXT_UNICODE, out, FUNCTION_SIZE - 3);
+    memcpy(strchr(out, '\0'), "...", sizeof("..."));
+    return out;
 }
 
 /* Returns the qualities in the row, as a set of bits. */
@@ -64,10 +91,13 @@ static unsigned add_row(struct grid *grid, const struct report *report, unsigned
     const struct grouping *grouping = query_grouping(report->query);
     char text[KEY_TEXT_SIZE];
     char label[CGROUP_LABEL_SIZE];
+    char function[FUNCTION_SIZE];
     unsigned qualities = 0;
 
     for (size_t i = 0; i < grouping->count; i++) {
         struct key key = query_key(report->query, group, i);
+        if (grouping->dimensions[i].kind == DIMENSION_FUNCTION && key.type == KEY_TEXT)
+            key.text = shortened(key.text, function);
         if (named >> i & 1)
             grid_add(grid, ALIGN_LEFT, text_escape(label_of(key, label), TEXT_TERMINAL, text, sizeof(text)));
         grid_add(grid, ALIGN_LEFT,
@@ -79,6 +109,8 @@ static unsigned add_row(struct grid *grid, const struct report *report, unsigned
                    quality_mark(value.quality));
         qualities |= 1U << value.quality;
     }
+    if (grouping_has_functions(grouping))
+        add_code(grid, report->query, group);
     return qualities;
 }
 
@@ -137,8 +169,8 @@ void print_warning(const char *sentence, void *stream) {
 
 int report_print_table(const struct report *report, FILE *stream) {
     unsigned named = named_dimensions(report);
-    size_t columns =
-        query_grouping(report->query)->count + (size_t)__builtin_popcount(named) + report->columns->count;
+    size_t columns = query_grouping(report->query)->count + (size_t)__builtin_popcount(named) +
+                     report->columns->count + (grouping_has_functions(query_grouping(report->query)) ? 2 : 0);
     CLEANUP(grid_release) struct grid grid = grid_empty(columns);
     unsigned qualities = 0;
 

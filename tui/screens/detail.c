@@ -8,6 +8,7 @@
 #include "lib/base/time.h"
 #include "lib/query/cgroup_label.h"
 #include "tui/screens/cpu_text.h"
+#include "tui/screens/hot_list.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/panes/survey.h"
 #include "tui/screens/sparklines.h"
@@ -49,6 +50,7 @@ struct detail {
     struct query *threads;
     struct table runners; /* by run and twice the wait, so that the starved rank above the busy */
     struct waits waits;
+    struct hot_list functions;
     struct sparklines sparklines;
 };
 
@@ -57,6 +59,7 @@ static void release(void *pane) {
 
     query_free(detail->threads);
     table_release(&detail->runners);
+    hot_list_release(&detail->functions);
     sparklines_release(&detail->sparklines);
 }
 
@@ -67,7 +70,8 @@ static int init(void *opaque) {
     struct detail *detail = opaque;
 
     detail->runners = ARRAY_OF(struct runner);
-    return query_new(&grouping, &detail->threads);
+    int r = hot_list_init(&detail->functions);
+    return r < 0 ? r : query_new(&grouping, &detail->threads);
 }
 
 static double demand(const struct runner *runner) {
@@ -119,7 +123,8 @@ static int update(void *pane, const struct pane_scene *scene, unsigned changes) 
     for (size_t i = 0; scene->filter->has_cpus && i < ARRAY_SIZE(here.cpus.words); i++)
         here.cpus.words[i] &= scene->filter->cpus.words[i];
     waits_count(&detail->waits, scene->moment->frame, &here);
-    return find_runners(detail, &here);
+    r = hot_list_update(&detail->functions, scene->moment, &here);
+    return r < 0 ? r : find_runners(detail, &here);
 }
 
 static void put_size(struct pen *pen, const char *what, uint64_t bytes) {
@@ -203,6 +208,16 @@ static void paint_runners(const struct detail *detail, struct canvas *canvas, st
         pen_text(&pen, STYLE_FAINT,
                  filter_selects_tasks(detail->scene->filter) ? "Nothing that the filter takes"
                                                              : "Nothing ran or waited");
+}
+
+/* The two lists share the height, and each gets what the other does not need. */
+static void paint_lists(const struct detail *detail, struct canvas *canvas, struct rect area) {
+    int wanted = (int)MIN(detail->functions.entries.count + 1, (size_t)area.height);
+    int height = MIN(wanted, MAX(area.height / 2, area.height - 1 - (int)detail->runners.count));
+
+    if (height >= 2)
+        hot_list_paint(&detail->functions, canvas, rect_take_bottom(&area, height));
+    paint_runners(detail, canvas, area);
 }
 
 /* With little room, the earlier ranks are all that shows. */
@@ -309,7 +324,7 @@ static void paint(void *pane, struct canvas *canvas, struct rect area) {
     int more_columns =
         MIN(MAX(0, width - THREADS_WIDTH_MAX) / (counter_width + GAP), COUNTER_COLUMNS_MAX - 1);
 
-    paint_runners(detail, canvas, rect_take_left(&area, width - more_columns * (counter_width + GAP)));
+    paint_lists(detail, canvas, rect_take_left(&area, width - more_columns * (counter_width + GAP)));
     rect_take_left(&area, GAP);
     if (has_waits) {
         struct rect waits = rect_take_left(&area, waits_width);

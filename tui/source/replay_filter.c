@@ -71,14 +71,28 @@ static void try_cgroup(struct sought *sought, const char *path) {
     suggestions_offer(&sought->nearest, sought->is_unit ? strrchr(path, '/') + 1 : path);
 }
 
+/* The paths among a frame's names are cgroups, except for the binaries. */
+static int list_cgroups(struct names *cgroups, const struct frame *frame) {
+    AUTO_FREE bool *is_binary = calloc(names_count(&frame->names), sizeof(*is_binary));
+    if (!is_binary)
+        return -ENOMEM;
+
+    TABLE_FOREACH(const struct sample_row, row, &frame->samples)
+        is_binary[row->binary] = true;
+    for (uint64_t name = 1, id = 0; name < names_count(&frame->names); name++)
+        if (*frame_name(frame, name) == '/' && !is_binary[name] &&
+            names_add(cgroups, frame_name(frame, name), &id) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
 /* 1 once all has been found. */
 static int search_frame(struct search *search, const struct frame *frame) {
     size_t tried = names_count(&search->cgroups);
     bool all = true;
 
-    for (uint64_t name = 1, id = 0; name < names_count(&frame->names); name++)
-        if (*frame_name(frame, name) == '/' && names_add(&search->cgroups, frame_name(frame, name), &id) < 0)
-            return -ENOMEM;
+    if (list_cgroups(&search->cgroups, frame) < 0)
+        return -ENOMEM;
     TABLE_FOREACH(struct sought, sought, &search->sought) {
         for (size_t id = tried; sought->nearest.typed && id < names_count(&search->cgroups); id++)
             try_cgroup(sought, names_get(&search->cgroups, id));

@@ -1,0 +1,27 @@
+"""The sampling program is loaded only on request, so each kernel's verifier has to see it too."""
+
+from harness import rows, total
+from lab import scenario
+from machines import TWO_SOCKETS
+from test_arm64_counters import PMU
+
+SPLIT = """
+    topotop stat --by function --format json -o split.json -- workload split 0.6
+"""
+
+
+def assert_functions_are_found(guest):
+    report = guest.report("split")
+
+    assert total(report, "run_s", function="three_quarters") > total(report, "run_s", function="one_quarter") > 0
+    assert rows(report, function="three_quarters")[0]["file"].endswith("split.c")
+
+
+@scenario(TWO_SOCKETS, SPLIT)
+def test_the_cpu_clock_finds_functions_on_x86(guest):
+    assert_functions_are_found(guest)
+
+
+@scenario(PMU, SPLIT)
+def test_cycles_find_functions_on_arm64(guest):
+    assert_functions_are_found(guest)
