@@ -6,6 +6,7 @@
 
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
+#define SOFTIRQ_OFFSET 0x100 /* in the preempt count, while a soft interrupt is served */
 #define IDLE_STATE_EXIT 0xffffffffU
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -72,6 +73,7 @@ struct task_struct {
     struct sched_info sched_info;
     struct thread_info thread_info;
     unsigned int __state;
+    void *stack;
     int pid;
     int tgid;
     unsigned long nvcsw;
@@ -88,6 +90,16 @@ struct task_struct {
 /* Before Linux 5.16. */
 struct task_struct___with_cpu {
     unsigned int cpu;
+};
+
+struct thread_info___arm64 {
+    struct {
+        __u32 count;
+    } preempt;
+};
+
+struct pt_regs___x86 {
+    unsigned long orig_ax;
 };
 
 struct bpf_iter__task {

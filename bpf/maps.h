@@ -93,7 +93,7 @@ struct {
         });
 } trace_rings SEC(".maps");
 
-/* By slot, who is waking the thread. */
+/* By slot, who woke the thread last. The detail is the CPU. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __type(key, __u32);

@@ -18,6 +18,8 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
     if (bpf_core_field_exists(task->sched_info))
         thread->run_delay = (__u32)task->sched_info.run_delay;
     thread->last_cpu = cpu->number;
+    if (runnable) /* whoever woke it since it came on did so before it slept */
+        thread->woken_from = SCHED_NO_CPU;
     /* A preempted task gets no wakeup, so its wait starts here. */
     if (runnable && thread->identity.serial)
         begin_wait(thread, departures_of(task), cpu->number, now);
@@ -71,11 +73,12 @@ int BPF_PROG(on_idle, unsigned int state, unsigned int number) {
     return 0;
 }
 
-/* Gives a slot to a runnable task that has none, unless it is the one on its CPU. */
-static __always_inline void adopt(struct task_struct *task) {
+/* Gives a slot to a task that has none, unless it is the one on its CPU. */
+static __always_inline struct sched_thread *adopt(struct task_struct *task, enum sched_state state) {
     struct sched_cpu *cpu = element(&cpus, cpu_of(task));
     if (task->pid != 0 && cpu && cpu->task != (__u64)task && cpu->task != 0)
-        thread_add(task, SCHED_WAITING);
+        return thread_add(task, state);
+    return NULL;
 }
 
 static __always_inline int wake(struct task_struct *task) {
@@ -84,7 +87,7 @@ static __always_inline int wake(struct task_struct *task) {
     __u64 now = wakeup_time(element(&cpus, cpu), task);
 
     if (!thread) {
-        adopt(task);
+        adopt(task, SCHED_WAITING);
     } else if (thread->state != SCHED_RUNNING && !is_waiting(thread, departures_of(task))) {
         thread->cgroup = cgroup_of(task);
         begin_wait(thread, departures_of(task), cpu, now);
@@ -94,10 +97,13 @@ static __always_inline int wake(struct task_struct *task) {
     return 0;
 }
 
-/* Loaded only for tracing. */
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task) {
-    note_waker(task);
+    struct sched_thread *thread = thread_find(task);
+    if (!thread)
+        thread = adopt(task, SCHED_SLEEPING);
+    if (thread)
+        note_waker(thread, ctx);
     return 0;
 }
 
@@ -108,9 +114,14 @@ int BPF_PROG(on_wakeup, struct task_struct *task) {
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_wakeup_new, struct task_struct *task) {
-    if (tracing)
-        note_waker(task);
-    return wake(task);
+    /* A trace names the parent as the waker, but a birth is not counted as a wakeup. */
+    struct sched_thread *traced = tracing ? thread_find(task) : NULL;
+    if (traced)
+        note_waker(traced, ctx);
+    wake(task);
+    if (traced)
+        traced->woken_from = SCHED_NO_CPU;
+    return 0;
 }
 
 /* A waiter that leaves a run queue settles with those it waited behind there. */
@@ -279,6 +290,6 @@ SEC("iter/task")
 int adopt_waiters(struct bpf_iter__task *iteration) {
     struct task_struct *task = iteration->task;
     if (task && task->__state == TASK_RUNNING && !thread_find(task))
-        adopt(task);
+        adopt(task, SCHED_WAITING);
     return 0;
 }

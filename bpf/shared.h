@@ -56,6 +56,7 @@ struct sched_thread {
     __u16 last_cpu;
     __u16 departures; /* the low bits of the kernel's count of its switches, when its wait began */
     __u32 slot;
+    __u16 woken_from; /* the CPU of the note in `wakers`, or SCHED_NO_CPU once that is spent */
     struct sched_identity identity;
 };
 
@@ -64,6 +65,7 @@ enum sched_table {
     SCHED_BLAME,
     SCHED_WAITS,
     SCHED_MOVES,
+    SCHED_WAKES,
     SCHED_TABLES
 };
 
@@ -73,6 +75,7 @@ enum sched_table {
  * SCHED_BLAME   the culprit    its         its         the victim's work row, and SCHED_SAMPLED
  * SCHED_WAITS   WHO_OTHER      the waiter's            the CPU, and the bucket above SCHED_BUCKET_SHIFT
  * SCHED_MOVES   the old CPU    0           0           the work row
+ * SCHED_WAKES   the waker      its         its         the work row, and its CPU above SCHED_WAKER_CPU_SHIFT
  */
 struct sched_key {
     __u64 who;
@@ -83,6 +86,7 @@ struct sched_key {
 
 #define SCHED_SAMPLED (1U << 31)
 #define SCHED_BUCKET_SHIFT 16
+#define SCHED_WAKER_CPU_SHIFT 18
 
 /* Tables fill from row 0 up, so draining costs only the rows used. Links are a row's number + 1. */
 struct sched_link {
@@ -116,7 +120,8 @@ struct sched_work {
     __u32 switches;
     __u32 preemptions;
     __u32 migrations;
-    __u64 waits_unseen;
+    __u32 waits_unseen;
+    __u32 wakes_lost;
     struct sched_identity identity;
     struct sched_count counts[SCHED_COUNTERS_MAX]; /* the map holds only those in use */
 };

@@ -118,6 +118,9 @@ __noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u
     } else {
         row->waits_unseen++;
     }
+    if (thread->woken_from != cpu->number && thread->woken_from != SCHED_NO_CPU)
+        count_wakeup(cpu, thread->slot);
+    thread->woken_from = SCHED_NO_CPU;
     if (thread->last_cpu != cpu->number && thread->last_cpu != SCHED_NO_CPU) {
         struct sched_key key = { .who = thread->last_cpu, .detail = cpu->row };
         row->migrations++;

@@ -89,11 +89,10 @@ __noinline int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thr
 }
 
 /* Adds to a key's tally. Returns false when it has none and `limit` rows are used. */
-__noinline int tally(struct sched_cpu *cpu, __u32 table, const struct sched_key *key, __u64 amount,
+__noinline int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key *key, __u64 amount,
                      __u32 limit) {
-    if (!cpu || !key)
+    if (!cpu || !key || table >= SCHED_TABLES)
         return false;
-    table %= SCHED_TABLES;
     __u32 first = cpu->side * tallies_per_side + tally_start[table];
     int row = find_row(&tallies, first, table_rows[table], &active_side(cpu)->used[table], limit, key);
     struct sched_tally *found = element(&tallies, first + (__u32)row);

@@ -63,6 +63,7 @@ static __always_inline void begin_identity(struct sched_thread *thread, struct t
 static __always_inline void occupy(struct sched_thread *thread, struct task_struct *task, __u64 now) {
     thread->state = SCHED_SLEEPING;
     thread->last_cpu = SCHED_NO_CPU;
+    thread->woken_from = SCHED_NO_CPU;
     thread->run_delay = 0;
     thread->departures = departures_of(task);
     thread->cgroup = cgroup_of(task);

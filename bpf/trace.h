@@ -2,8 +2,7 @@
 /* Single slices and wakeups, for `record --trace`. Callers test `tracing`, so the verifier drops all this. */
 #pragma once
 
-#include "bpf/tables.h"
-#include "bpf/threads.h"
+#include "bpf/wakers.h"
 
 /* The daemon looks on a timer: waking it from under a run queue's lock would add switches of our own. */
 static __always_inline void send_event(struct sched_cpu *cpu, __u32 number, struct sched_event *event) {
@@ -27,39 +26,19 @@ __noinline int trace_slice(struct sched_cpu *cpu, __u64 ns, __u32 kind) {
     return 0;
 }
 
-static __always_inline struct sched_key key_of(struct task_struct *task, __u32 cpu) {
-    if (task->pid == 0)
-        return (struct sched_key){ .who = WHO_IDLE, .detail = cpu };
-    struct sched_thread *thread = thread_find(task);
-    return (struct sched_key){ thread ? thread->identity.serial : WHO_OTHER, cgroup_of(task),
-                               task->real_cred->euid.val, cpu };
-}
-
-static __always_inline struct sched_key *waker_of(struct task_struct *task) {
-    struct sched_thread *thread = thread_find(task);
-    return thread ? element(&wakers, thread->slot) : NULL;
-}
-
-/* The wakeup itself often happens on the woken thread's CPU, where the waker is no longer to be seen. */
-static __always_inline void note_waker(struct task_struct *task) {
-    struct sched_key *waker = waker_of(task);
-    if (waker)
-        *waker = key_of(bpf_get_current_task_btf(), bpf_get_smp_processor_id());
-}
-
 static __always_inline void trace_wakeup(struct task_struct *task, __u64 now) {
     __u32 number = bpf_get_smp_processor_id();
     struct sched_cpu *cpu = element(&cpus, number);
-    struct sched_key *waker = waker_of(task);
+    struct sched_thread *thread = thread_find(task);
+    const struct sched_key *waker =
+        thread && thread->woken_from != SCHED_NO_CPU ? element(&wakers, thread->slot) : NULL;
     struct sched_event event = { .time_ns = now,
                                  .subject = key_of(task, cpu_of(task)),
                                  .waker = { .who = WHO_UNATTRIBUTED, .detail = number },
                                  .kind = SCHED_WOKEN };
 
-    if (waker && waker->who != WHO_UNATTRIBUTED) {
+    if (waker)
         event.waker = *waker;
-        waker->who = WHO_UNATTRIBUTED;
-    }
     if (cpu)
         send_event(cpu, number, &event);
 }

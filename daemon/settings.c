@@ -16,7 +16,7 @@
 
 enum {
     TABLE_MIN = 8,
-    ROWS_MAX = 1 << 17,
+    ROWS_MAX = 1 << 17, /* with the spare ones, they must fit below SCHED_WAKER_CPU_SHIFT */
     THREADS_MAX = 1 << 21,
     SAMPLE_HZ_MAX = 5000
 };

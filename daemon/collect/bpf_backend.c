@@ -142,6 +142,7 @@ static void bpf_backend_free(struct backend *backend) {
 DEFINE_CLEANUP(struct backend *, bpf_backend_free)
 
 static int describe(const struct bpf_backend *bpf, const struct event_list *events, struct epoch *epoch) {
+    epoch->has_wakeups = true;
     TABLE_FOREACH(const struct event, event, &events->events)
         if (event_add_series(event, NULL, epoch) < 0)
             return -ENOMEM;

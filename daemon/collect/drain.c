@@ -102,6 +102,7 @@ static int drain_work_row(struct drain *drain, const struct sched_work *from, ui
     row->preemptions += from->preemptions;
     row->migrations += from->migrations;
     row->flags |= flags | (from->waits_unseen ? ROW_WAIT_ESTIMATED : 0U);
+    row->flags |= from->wakes_lost ? ROW_WAKES_LOST : 0U;
     for (size_t i = 0; i < drain->frame->counter_count; i++) {
         row->counts[i].value += from->counts[i].value;
         row->counts[i].missed_ns += from->counts[i].missed_ns;
@@ -196,6 +197,18 @@ static int drain_moves(struct drain *drain, const struct subject *mover, const s
     return row ? 0 : -ENOMEM;
 }
 
+static int drain_wakes(struct drain *drain, const struct subject *woken, const struct sched_tally *tally) {
+    struct wake_row key = { woken->cpu, woken->thread, woken->cgroup,
+                            .from_cpu = tally->link.key.detail >> SCHED_WAKER_CPU_SHIFT };
+
+    if (add_who(drain, &tally->link.key, NULL, &key.waker, &key.waker_cgroup) < 0)
+        return -ENOMEM;
+    struct wake_row *row = table_upsert(&drain->frame->wakes, &key);
+    if (row)
+        row->count += tally->amount;
+    return row ? 0 : -ENOMEM;
+}
+
 static int drain_tallies(struct drain *drain, const struct cpu_interval *interval, size_t first_subject) {
     const struct sched_side *side = resting_side(drain, interval);
     int r = 0;
@@ -203,11 +216,13 @@ static int drain_tallies(struct drain *drain, const struct cpu_interval *interva
     for (enum sched_table table = SCHED_BLAME; table < SCHED_TABLES; table++) {
         for (uint32_t i = 0; r >= 0 && i < side->used[table]; i++) {
             const struct sched_tally *tally = (void *)programs_row(drain->programs, table, interval->side, i);
-            uint32_t row = tally->link.key.detail & ~SCHED_SAMPLED;
+            uint32_t row = tally->link.key.detail % (1U << SCHED_WAKER_CPU_SHIFT);
             if (table == SCHED_WAITS)
                 r = drain_waits(drain, tally);
             else if (row < side->used[SCHED_WORK] && table == SCHED_BLAME)
                 r = drain_blame(drain, table_at(&drain->subjects, first_subject + row), tally);
+            else if (row < side->used[SCHED_WORK] && table == SCHED_WAKES)
+                r = drain_wakes(drain, table_at(&drain->subjects, first_subject + row), tally);
             else if (row < side->used[SCHED_WORK])
                 r = drain_moves(drain, table_at(&drain->subjects, first_subject + row), tally);
         }

@@ -39,6 +39,7 @@ static void choose_sizes(struct programs *programs) {
     programs->table_rows[SCHED_BLAME] = 4 * sizes->rows;
     programs->table_rows[SCHED_WAITS] = MAX(2 * sizes->rows, (uint32_t)HISTOGRAM_BUCKETS);
     programs->table_rows[SCHED_MOVES] = 2 * sizes->rows;
+    programs->table_rows[SCHED_WAKES] = 2 * sizes->rows;
     for (enum sched_table table = SCHED_BLAME; table < SCHED_TABLES; table++) {
         programs->tally_start[table] = programs->tallies_per_side;
         programs->tallies_per_side += programs->table_rows[table];
@@ -82,7 +83,7 @@ static void size_maps(struct programs *programs) {
     bpf_map__set_max_entries(skeleton->maps.slot_of_task, sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.free_slots, sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.trace_rings, sizes->tracing ? sizes->cpu_limit : 1);
-    bpf_map__set_max_entries(skeleton->maps.wakers, sizes->tracing ? sizes->cpu_limit + sizes->threads : 1);
+    bpf_map__set_max_entries(skeleton->maps.wakers, sizes->cpu_limit + sizes->threads);
     bpf_map__set_max_entries(skeleton->maps.samples, MAX(2 * sizes->cpu_limit * sizes->sample_rows, 1U));
     bpf_map__set_max_entries(skeleton->maps.sample_notes, sizes->sample_rows ? sizes->cpu_limit : 1);
     bpf_map__set_max_entries(skeleton->maps.sampled_files, sizes->sample_rows ? SAMPLED_FILES_MAX : 1);
@@ -99,7 +100,6 @@ static int load(struct programs *programs, bool can_disable_preemption) {
     size_maps(programs);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec, !can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec_unpreempted, can_disable_preemption);
-    bpf_program__set_autoload(programs->skeleton->progs.on_waking, programs->sizes.tracing);
     bpf_program__set_autoload(programs->skeleton->progs.on_sample, programs->sizes.sample_rows > 0);
     bpf_program__set_autoattach(programs->skeleton->progs.adopt_waiters, false);
     return sched_bpf__load(programs->skeleton);

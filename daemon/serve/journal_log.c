@@ -31,7 +31,7 @@ struct metric_log {
     uint64_t epoch_id; /* of the following */
     struct evaluator *evaluator;
     struct table measures;
-    bool needs_pairs;  /* blame and moves */
+    bool needs_pairs;  /* blame, moves and wakes */
     bool needs_owners; /* tasks, cgroups or readings */
 };
 
@@ -140,7 +140,7 @@ static int attach(struct metric_log *log, const struct monitors *monitors, const
     log->needs_pairs = false;
     log->needs_owners = !cgroup_scope_is_whole(&plan->scope);
     for (size_t i = 0; i < plan->grouping.count; i++) {
-        log->needs_pairs |= dimension_is_culprit(plan->grouping.dimensions[i]);
+        log->needs_pairs |= dimension_is_counterpart(plan->grouping.dimensions[i]);
         log->needs_owners |= !dimension_is_place(plan->grouping.dimensions[i]);
     }
     for (uint64_t id = 1; r >= 0 && id < names_count(&plan->metrics); id++) {
@@ -254,13 +254,14 @@ static int add_to_period(struct metric_log *log, const struct frame *frame) {
         return add_without_owners(log, frame);
     /* Over minutes, who waited behind whom and who moved where make most of the rows. */
     if (!log->needs_pairs)
-        needed.blame.count = needed.moves.count = 0;
+        needed.blame.count = needed.moves.count = needed.wakes.count = 0;
     return frame_merge_coarsely(log->period, &needed,
                                 evaluator_tells_threads_apart(log->evaluator) ? NULL : never, NULL);
 }
 
 static bool is_full(const struct frame *period) {
-    return period->work.count + period->waits.count + period->blame.count + period->moves.count >
+    return period->work.count + period->waits.count + period->blame.count + period->moves.count +
+               period->wakes.count >
            PERIOD_ROWS_MAX;
 }
 

@@ -18,9 +18,7 @@ PRINTF_LIKE(2, 3) static void append(struct row_words *words, const char *format
 
 /* What a reader knows a key by: a task's name, or a container's. "" when there is none. */
 static const char *key_name(struct key key, struct dimension dimension, char buffer[CGROUP_LABEL_SIZE]) {
-    bool is_cgroup = dimension.kind == DIMENSION_CGROUP || dimension.kind == DIMENSION_CULPRIT_CGROUP;
-
-    if (is_cgroup && key.type == KEY_TEXT)
+    if (dimension_is_cgroup(dimension) && key.type == KEY_TEXT)
         return cgroup_label(key.text, buffer);
     return key.name ? key.name : "";
 }

@@ -15,6 +15,7 @@ static const struct placeholder {
     { "pin_subject", step_pin_subject },
     { "own_core", step_own_core },
     { "own_cache", step_own_cache },
+    { "share_cache", step_share_cache },
     { "faster_core", step_faster_core },
     { "move_to_memory", step_move_to_memory },
     { "bind_memory", step_bind_memory },

@@ -120,7 +120,16 @@ static bool says_nothing(const char *cgroup, const char *other) {
     return strcmp(cgroup, "/") == 0 || !*cgroup || (other && strcmp(cgroup, other) == 0);
 }
 
+/* Threads of one process that wake each other have no culprit. */
+static struct leader choose_waker(const struct evidence *evidence) {
+    struct leader waker = tally_top_process(&evidence->culprits, NULL);
+    return waker.party.pid == tally_top_process(&evidence->bearers, NULL).party.pid ? (struct leader){ 0 }
+                                                                                    : waker;
+}
+
 static struct leader choose_culprit(const struct evidence *evidence) {
+    if (evidence->rule->blames_waker)
+        return choose_waker(evidence);
     if (evidence->rule->culprit == TASK_PROCESS && tally_top_process(&evidence->culprits, NULL).party.known)
         return tally_top_process(&evidence->culprits, NULL);
 

@@ -14,6 +14,12 @@ static bool share_a_cpu(const struct finding *a, const struct finding *b) {
     return false;
 }
 
+/* Two that wake each other from afar have no CPU in common. */
+static bool may_have_one_cause(const struct sighting *a, const struct sighting *b) {
+    return (a->evidence.rule == b->evidence.rule && a->evidence.rule->blames_waker) ||
+           share_a_cpu(&a->finding, &b->finding);
+}
+
 static bool overlap(const struct party *a, const struct party *b) {
     return party_lies_within(a, b) || party_lies_within(b, a);
 }
@@ -45,7 +51,7 @@ static void settle_hiding(struct sighting *specific, struct sighting *general) {
 static void settle_pairs(struct table *sightings, void (*settle)(struct sighting *a, struct sighting *b)) {
     TABLE_FOREACH(struct sighting, a, sightings)
         TABLE_FOREACH(struct sighting, b, sightings)
-            if (a != b && !a->hidden && !b->hidden && share_a_cpu(&a->finding, &b->finding))
+            if (a != b && !a->hidden && !b->hidden && may_have_one_cause(a, b))
                 settle(a, b);
 }
 

@@ -40,6 +40,7 @@ struct rule {
     struct table hides; /* of const struct rule * */
     uint64_t for_ns;
     enum task_level culprit;
+    bool blames_waker;
     enum task_level narrow;
     size_t expressions[RULE_EXPRESSIONS_MAX]; /* positions in monitors.all, or NO_EXPRESSION */
     struct template message;

@@ -30,17 +30,19 @@ static int read_task_level(const struct config_entry *entry, enum task_level *re
         return 0;
     *ret = strcasecmp(entry->value, "cgroup") == 0 ? TASK_CGROUP : TASK_PROCESS;
     if (*ret == TASK_PROCESS && strcasecmp(entry->value, "process") != 0)
-        return config_error(why, entry->origin, "%s takes cgroup or process, not '%s'", entry->key,
-                            entry->value);
+        return config_error(why, entry->origin, "%s takes cgroup or process%s, not '%s'", entry->key,
+                            strcasecmp(entry->key, "culprit") == 0 ? ", or waker" : "", entry->value);
     return 0;
 }
 
 static int read_scope(struct rule *rule, struct reason *why) {
     const struct config_entry *where = entry_of(rule, "where");
     const struct config_entry *held = entry_of(rule, "for");
+    const struct config_entry *culprit = entry_of(rule, "culprit");
 
+    rule->blames_waker = culprit && strcasecmp(culprit->value, "waker") == 0;
     if (read_level(entry_of(rule, "on"), &rule->on, why) < 0 || read_level(where, &rule->where, why) < 0 ||
-        read_task_level(entry_of(rule, "culprit"), &rule->culprit, why) < 0 ||
+        read_task_level(rule->blames_waker ? NULL : culprit, &rule->culprit, why) < 0 ||
         read_task_level(entry_of(rule, "narrow"), &rule->narrow, why) < 0)
         return -EINVAL;
     if (where && !dimension_is_place(rule->where))

@@ -273,6 +273,23 @@ static int blame_by_waits(const struct gatherer *gatherer) {
     return 0;
 }
 
+static int blame_distant_wakers(const struct gatherer *gatherer) {
+    const struct frame *frame = gatherer->scene->frame;
+    size_t position = 0;
+
+    TABLE_FOREACH(const struct wake_row, row, &frame->wakes) {
+        const struct thread_row *waker = frame_thread(frame, row->waker);
+        if (!is_task(waker) || topology_same_llc(gatherer->scene->epoch->topology, row->from_cpu, row->cpu) ||
+            !query_find_wake(gatherer->query, row, &position))
+            continue;
+        struct evidence *evidence = evidence_of(gatherer, position);
+        if (evidence &&
+            tally_thread(&evidence->culprits, frame, waker, row->waker_cgroup, (double)row->count) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 static double weight_within(const struct evidence *evidence, const struct hwloc_obj *object) {
     double weight = 0;
 
@@ -321,6 +338,8 @@ static int blame_suspects(const struct gatherer *gatherer) {
 }
 
 static int find_culprits(const struct gatherer *gatherer) {
+    if (gatherer->probe->rule->blames_waker)
+        return blame_distant_wakers(gatherer);
     if (gatherer->probe->blames_suspect)
         return blame_suspects(gatherer);
     if (!gatherer->probe->measures[RULE_BLAME].query)

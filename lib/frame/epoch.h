@@ -50,6 +50,7 @@ struct epoch {
     uint64_t id;
     enum collector_kind collector;
     uint64_t interval_ns;
+    bool has_wakeups; /* or else frames without them say nothing */
     char *host;
     char *boot_id;
     char *notice;    /* one line: what is missing and how to get it, or "" */

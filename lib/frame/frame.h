@@ -41,6 +41,7 @@ enum row_flag {
     ROW_RUN_ONLY = 1 << 4,       /* nothing but its run time is known */
     ROW_WITHHELD = 1 << 5,       /* nothing but its run time is for this viewer */
     ROW_BORROWED = 1 << 6,       /* a count was extrapolated from another user's threads */
+    ROW_WAKES_LOST = 1 << 7,     /* some of its wakeups found no room */
 };
 
 /* The CPUs that were online, and when. Times are CLOCK_MONOTONIC. */
@@ -118,6 +119,17 @@ struct move_row {
     uint64_t count;
 };
 
+/* Wakeups from another CPU than the one that the thread then ran on. */
+struct wake_row {
+    uint64_t cpu;
+    thread_ref thread;
+    name_ref cgroup;
+    thread_ref waker; /* the idle task stands for an interrupt */
+    name_ref waker_cgroup;
+    uint64_t from_cpu;
+    uint64_t count;
+};
+
 /* A value of a cgroup or of a topology object. The epoch's series of that name says how to read it. */
 struct reading_row {
     name_ref series;
@@ -156,7 +168,7 @@ struct sample_row {
 
 enum health_count {
     HEALTH_MERGED_ROWS,        /* charges that went to an "other" row because a table was full */
-    HEALTH_MERGED_DETAILS,     /* blame, histogram and move entries that lost detail for that reason */
+    HEALTH_MERGED_DETAILS,     /* blame, histogram, move and wake entries that lost detail for that reason */
     HEALTH_UNTRACKED_SWITCHES, /* switches to threads beyond the thread table, whose waits are unknown */
     HEALTH_MISSED_SWITCHES,    /* times the hook found that it had not run for a switch */
     HEALTH_COUNTER_ERRORS,     /* counter reads that failed */
@@ -181,6 +193,7 @@ struct frame {
     struct table waits;
     struct table blame;
     struct table moves;
+    struct table wakes;
     struct table readings;
     struct table pages;
     struct table samples;

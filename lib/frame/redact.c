@@ -35,6 +35,7 @@ int epoch_redact(const struct epoch *epoch, uint32_t uid, struct epoch **ret) {
     copy->id = epoch->id;
     copy->collector = epoch->collector;
     copy->interval_ns = epoch->interval_ns;
+    copy->has_wakeups = epoch->has_wakeups;
     copy->restricted = true;
     copy->viewer_uid = uid;
 
@@ -160,6 +161,22 @@ static int carry_blame(const struct redaction *redaction) {
     return 0;
 }
 
+static int carry_wakes(const struct redaction *redaction) {
+    TABLE_FOREACH(const struct wake_row, original, &redaction->from->wakes) {
+        if (!is_own(redaction, original->thread))
+            continue;
+        struct wake_row key = *original;
+        if (carry_owner(redaction, &key.thread, &key.cgroup) < 0 ||
+            carry_owner(redaction, &key.waker, &key.waker_cgroup) < 0)
+            return -ENOMEM;
+        struct wake_row *row = table_upsert(&redaction->into->wakes, &key);
+        if (!row)
+            return -ENOMEM;
+        row->count += original->count;
+    }
+    return 0;
+}
+
 static int carry_waits_and_moves(const struct redaction *redaction) {
     TABLE_FOREACH(const struct wait_row, original, &redaction->from->waits) {
         struct wait_row row = *original;
@@ -218,6 +235,8 @@ int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
         r = sum_other_work(&redaction);
     if (r >= 0)
         r = carry_blame(&redaction);
+    if (r >= 0)
+        r = carry_wakes(&redaction);
     if (r >= 0)
         r = carry_pages(&redaction);
     if (r >= 0)

@@ -19,6 +19,10 @@ static_assert(offsetof(struct work_row, run_ns) == sizeof(struct task_key) &&
                   offsetof(struct page_row, node) == sizeof(struct task_key),
               "one key in front of each");
 
+static_assert(offsetof(struct wake_row, waker) == offsetof(struct blame_row, culprit) &&
+                  offsetof(struct wake_row, waker_cgroup) == offsetof(struct blame_row, culprit_cgroup),
+              "a waker is rewritten as a culprit is");
+
 struct rewrite {
     const struct frame *from;
     struct frame *staged; /* several of its rows may have one key */
@@ -55,7 +59,7 @@ int owner_add(const struct owner *owner, struct names *names, struct table *thre
 static int rewrite_task_row(const struct rewrite *rewrite, enum part part, void *row) {
     const struct frame *from = rewrite->from;
     struct frame *staged = rewrite->staged;
-    struct blame_row *blame = part == PART_BLAME ? row : NULL;
+    struct blame_row *blame = part_has_pairs(part) ? row : NULL;
     struct sample_row *sample = part == PART_SAMPLES ? row : NULL;
     struct task_key key;
 

@@ -22,11 +22,15 @@ static inline bool owner_is_task(const struct owner *owner) {
     return owner->thread.kind == THREAD_TASK || owner->thread.kind == THREAD_OTHER;
 }
 
+static inline bool part_has_pairs(enum part part) {
+    return part == PART_BLAME || part == PART_WAKES;
+}
+
 struct booking {
     enum part part;
     uint64_t cpu;
     struct owner owner;          /* of a reading, only the cgroup counts */
-    struct owner culprit;        /* outside PART_BLAME, the idle task */
+    struct owner culprit;        /* or the waker; in other parts, the idle task */
     struct reading_row *reading; /* in PART_READINGS; its values may be changed */
     struct address address;      /* in PART_SAMPLES */
 };

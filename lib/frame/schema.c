@@ -16,6 +16,8 @@ ROLES(waits, struct wait_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_BUC
 ROLES(blame, struct blame_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_THREAD, COLUMN_NAME, COLUMN_SUM,
       COLUMN_BITS);
 ROLES(moves, struct move_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_CPU, COLUMN_SUM);
+ROLES(wakes, struct wake_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_THREAD, COLUMN_NAME, COLUMN_CPU,
+      COLUMN_SUM);
 ROLES(readings, struct reading_row, COLUMN_NAME, COLUMN_NAME, COLUMN_KEY, COLUMN_NAME, COLUMN_REAL_SUM,
       COLUMN_REAL_MAX, COLUMN_SUM, COLUMN_BITS);
 ROLES(pages, struct page_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
@@ -36,6 +38,7 @@ const struct schema schemas[PART_COUNT] = {
     [PART_WAITS] = SCHEMA(waits, struct wait_row, count),
     [PART_BLAME] = SCHEMA(blame, struct blame_row, wait_ns),
     [PART_MOVES] = SCHEMA(moves, struct move_row, count),
+    [PART_WAKES] = SCHEMA(wakes, struct wake_row, count),
     [PART_READINGS] = SCHEMA(readings, struct reading_row, sum),
     [PART_PAGES] = SCHEMA(pages, struct page_row, run_ns),
     [PART_SAMPLES] = SCHEMA(samples, struct sample_row, count),

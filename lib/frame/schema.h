@@ -26,6 +26,7 @@ enum part {
     PART_WAITS,
     PART_BLAME,
     PART_MOVES,
+    PART_WAKES,
     PART_READINGS,
     PART_PAGES,
     PART_SAMPLES,

@@ -39,6 +39,8 @@ static int fold_threads(struct frame *frame, size_t rows) {
     }
     TABLE_FOREACH(const struct move_row, row, &frame->moves)
         ranks[row->thread].rows++;
+    TABLE_FOREACH(const struct wake_row, row, &frame->wakes)
+        ranks[row->thread].rows++;
     TABLE_FOREACH(const struct page_row, row, &frame->pages)
         ranks[row->thread].rows++;
     qsort(ranks, frame->threads.count, sizeof(*ranks), heaviest_first);

@@ -189,7 +189,9 @@ double evaluator_memory_s(const struct evaluator *evaluator) {
 bool evaluator_tells_threads_apart(const struct evaluator *evaluator) {
     TABLE_FOREACH(const struct sheet, sheet, &evaluator->sheets)
         if (grouping_has(&sheet->grouping, (struct dimension){ .kind = DIMENSION_THREAD }) ||
-            grouping_has(&sheet->grouping, (struct dimension){ .kind = DIMENSION_PROCESS }))
+            grouping_has(&sheet->grouping, (struct dimension){ .kind = DIMENSION_PROCESS }) ||
+            grouping_has(&sheet->grouping, (struct dimension){ .kind = DIMENSION_WAKER_THREAD }) ||
+            grouping_has(&sheet->grouping, (struct dimension){ .kind = DIMENSION_WAKER_PROCESS }))
             return true;
     return false;
 }

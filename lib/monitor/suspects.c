@@ -87,7 +87,7 @@ bool suspects_suits(const struct grouping *grouping) {
     size_t tasks = 0;
 
     for (size_t i = 0; i < grouping->count; i++) {
-        if (dimension_is_culprit(grouping->dimensions[i]))
+        if (dimension_is_counterpart(grouping->dimensions[i]))
             return false;
         tasks += !dimension_is_place(grouping->dimensions[i]);
     }

@@ -149,7 +149,7 @@ static int rebook(struct booking *booking, void *mapping) {
     int r = rebook_owner(&booking->owner, mapping);
     if (r >= 0 && booking->part == PART_SAMPLES && strcmp(booking->owner.cgroup, CGROUP_EXCLUDED) == 0)
         booking->address = (struct address){ CGROUP_EXCLUDED, "", .offset = OFFSET_UNKNOWN };
-    return r < 0 || booking->part != PART_BLAME ? r : rebook_owner(&booking->culprit, mapping);
+    return r < 0 || !part_has_pairs(booking->part) ? r : rebook_owner(&booking->culprit, mapping);
 }
 
 int cgroup_scope_apply(const struct cgroup_scope *scope, const struct epoch *epoch, const struct frame *from,

@@ -18,6 +18,10 @@ static const char *const names[DIMENSION_KIND_COUNT] = {
     [DIMENSION_FUNCTION] = "function",
     [DIMENSION_CULPRIT_CGROUP] = "culprit-cgroup",
     [DIMENSION_CULPRIT_PROCESS] = "culprit-process",
+    [DIMENSION_WAKER_PU] = "waker-pu",
+    [DIMENSION_WAKER_CGROUP] = "waker-cgroup",
+    [DIMENSION_WAKER_PROCESS] = "waker-process",
+    [DIMENSION_WAKER_THREAD] = "waker-thread",
 };
 
 const char *dimension_name(struct dimension dimension) {
@@ -77,6 +81,12 @@ int grouping_parse(struct grouping *grouping, const char *list, struct reason *w
         int r = dimension_parse(name, &dimension, why);
         if (r < 0)
             return r;
+        for (size_t i = 0; i < grouping->count; i++)
+            if (dimension_is_counterpart(dimension) && dimension_is_counterpart(grouping->dimensions[i]) &&
+                dimension_is_waker(dimension) != dimension_is_waker(grouping->dimensions[i]))
+                return reason_set(why, -EINVAL,
+                                  "%s and %s do not combine: one splits waits, the other wakeups",
+                                  dimension_name(grouping->dimensions[i]), dimension_name(dimension));
         if (grouping_add(grouping, dimension) < 0)
             return reason_set(why, -EINVAL, "at most %d dimensions combine", DIMENSIONS_MAX);
     }

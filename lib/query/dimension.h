@@ -17,6 +17,10 @@ enum dimension_kind {
     DIMENSION_FUNCTION,
     DIMENSION_CULPRIT_CGROUP,
     DIMENSION_CULPRIT_PROCESS,
+    DIMENSION_WAKER_PU,
+    DIMENSION_WAKER_CGROUP,
+    DIMENSION_WAKER_PROCESS,
+    DIMENSION_WAKER_THREAD,
     DIMENSION_KIND_COUNT,
 };
 
@@ -58,9 +62,24 @@ static inline bool dimension_is_place(struct dimension dimension) {
 }
 
 static inline bool dimension_is_cgroup(struct dimension dimension) {
-    return dimension.kind == DIMENSION_CGROUP || dimension.kind == DIMENSION_CULPRIT_CGROUP;
+    return dimension.kind == DIMENSION_CGROUP || dimension.kind == DIMENSION_CULPRIT_CGROUP ||
+           dimension.kind == DIMENSION_WAKER_CGROUP;
+}
+
+/* Whether it is about the culprit or the waker, and not about the row's own tasks. */
+static inline bool dimension_is_counterpart(struct dimension dimension) {
+    return dimension.kind >= DIMENSION_CULPRIT_CGROUP;
+}
+
+static inline bool dimension_is_waker(struct dimension dimension) {
+    return dimension.kind >= DIMENSION_WAKER_PU;
 }
 
 static inline bool dimension_is_culprit(struct dimension dimension) {
-    return dimension.kind >= DIMENSION_CULPRIT_CGROUP;
+    return dimension_is_counterpart(dimension) && !dimension_is_waker(dimension);
+}
+
+/* Whether its key is the pid or tid of a culprit or a waker. */
+static inline bool dimension_is_counterpart_id(struct dimension dimension) {
+    return dimension.kind == DIMENSION_CULPRIT_PROCESS || dimension.kind >= DIMENSION_WAKER_PROCESS;
 }

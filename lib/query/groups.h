@@ -11,6 +11,7 @@
 #define GROUP_KEY_UNATTRIBUTED (UINT64_MAX - 3)
 #define GROUP_KEY_OTHER_USERS (UINT64_MAX - 4)
 #define GROUP_KEY_NOT_SAMPLED (UINT64_MAX - 5)
+#define GROUP_KEY_INTERRUPT (UINT64_MAX - 6)
 
 #define NO_PLACE UINT32_MAX
 
@@ -25,7 +26,7 @@ struct place {
     uint64_t flags;
 };
 
-/* Who a row is about, and for blame whom it waited behind. */
+/* Who a row is about, and whom it waited behind or was woken by. */
 struct subject {
     uint64_t cpu;
     thread_ref thread;
@@ -33,9 +34,29 @@ struct subject {
     thread_ref culprit;
     name_ref culprit_cgroup;
     uint64_t sample; /* a position in frame.samples + 1, or 0 */
+    uint64_t waker_cpu;
 };
 
 #define SUBJECT(row) ((struct subject){ .cpu = (row)->cpu, .thread = (row)->thread, .cgroup = (row)->cgroup })
+
+static inline struct subject subject_of_wake(const struct wake_row *row) {
+    return (struct subject){ .cpu = row->cpu,
+                             .thread = row->thread,
+                             .cgroup = row->cgroup,
+                             .culprit = row->waker,
+                             .culprit_cgroup = row->waker_cgroup,
+                             .waker_cpu = row->from_cpu };
+}
+
+/* By what they crossed. */
+struct wakeup_sums {
+    uint64_t cpu;
+    uint64_t core;
+    uint64_t llc;
+    uint64_t numa;
+    uint64_t pair; /* the most of `llc` that one thread had from one other */
+    bool pair_is_rough;
+};
 
 /* In place of a subject's CPU or thread. */
 #define NO_MEMBER UINT64_MAX
@@ -61,6 +82,7 @@ struct group {
     uint64_t migrations_traced; /* those whose origin is known */
     uint64_t migrations_llc;
     uint64_t migrations_numa;
+    struct wakeup_sums wakeups;
     uint64_t placed_ns; /* run time of processes whose pages were sampled */
     uint64_t remote_ns;
     uint64_t page_node;    /* the one with the largest part of placed_ns, */
@@ -115,6 +137,9 @@ struct query {
     bool by_places_only;
     bool by_culprit;
     bool by_function;
+    bool by_waker;
+    bool tells_wakers_apart;
+    bool finds_pairs;
     bool splits_waits;
 
     const struct epoch *epoch;
@@ -156,6 +181,7 @@ void query_group_key(const struct query *query, uint32_t place, struct subject s
 
 /* Finds or adds it; NULL when out of memory. */
 struct group *query_group_of(struct query *query, struct subject subject);
+int query_sum_wakeups(struct query *query);
 
 struct functions functions_empty(void);
 void functions_release(struct functions *functions);

@@ -93,8 +93,10 @@ int query_identify_tasks(struct query *query, const struct filter *filter) {
 
     for (size_t i = 0; i < query->grouping.count; i++) {
         enum dimension_kind kind = query->grouping.dimensions[i].kind;
-        bool process = kind == DIMENSION_PROCESS || kind == DIMENSION_CULPRIT_PROCESS;
-        if ((process || kind == DIMENSION_THREAD) && choose_representatives(query, process) < 0)
+        bool process =
+            kind == DIMENSION_PROCESS || kind == DIMENSION_CULPRIT_PROCESS || kind == DIMENSION_WAKER_PROCESS;
+        bool thread = kind == DIMENSION_THREAD || kind == DIMENSION_WAKER_THREAD;
+        if ((process || thread) && choose_representatives(query, process) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -107,9 +109,11 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
 
     if (row->kind == THREAD_UNATTRIBUTED)
         return GROUP_KEY_UNATTRIBUTED;
+    if (row->kind == THREAD_IDLE && kind >= DIMENSION_WAKER_PU)
+        return GROUP_KEY_INTERRUPT;
     if (row->kind == THREAD_IDLE || row->kind == THREAD_QUOTA)
         return kind >= DIMENSION_CULPRIT_CGROUP ? GROUP_KEY_NONE : GROUP_KEY_IDLE;
-    if (kind == DIMENSION_CGROUP || kind == DIMENSION_CULPRIT_CGROUP)
+    if (dimension_is_cgroup((struct dimension){ .kind = kind }))
         return cgroup;
     if (cgroup && cgroup == query->other_users)
         return GROUP_KEY_OTHER_USERS;
@@ -119,7 +123,7 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
         return GROUP_KEY_OTHER;
     if (kind == DIMENSION_COMMAND)
         return row->command;
-    return kind == DIMENSION_THREAD ? facts->thread : facts->process;
+    return kind == DIMENSION_THREAD || kind == DIMENSION_WAKER_THREAD ? facts->thread : facts->process;
 }
 
 struct key query_key(const struct query *query, size_t group, size_t dimension) {
@@ -128,6 +132,8 @@ struct key query_key(const struct query *query, size_t group, size_t dimension) 
 
     if (key == GROUP_KEY_NONE || key == GROUP_KEY_IDLE)
         return (struct key){ .type = KEY_NONE, .name = key == GROUP_KEY_IDLE ? "(idle)" : NULL };
+    if (key == GROUP_KEY_INTERRUPT)
+        return (struct key){ .type = KEY_TEXT, .text = "(interrupt)" };
     if (key == GROUP_KEY_OTHER_USERS)
         return (struct key){ .type = KEY_TEXT, .text = OTHER_USERS };
     if (key == GROUP_KEY_OTHER || key == GROUP_KEY_UNATTRIBUTED)
@@ -137,16 +143,19 @@ struct key query_key(const struct query *query, size_t group, size_t dimension) 
     switch (query->grouping.dimensions[dimension].kind) {
     case DIMENSION_CGROUP:
     case DIMENSION_CULPRIT_CGROUP:
+    case DIMENSION_WAKER_CGROUP:
     case DIMENSION_COMMAND:
         return (struct key){ .type = KEY_TEXT, .text = frame_name(frame, key) };
     case DIMENSION_FUNCTION:
         return (struct key){ .type = KEY_TEXT, .text = query_function_label(query, key) };
     case DIMENSION_PROCESS:
     case DIMENSION_CULPRIT_PROCESS:
+    case DIMENSION_WAKER_PROCESS:
         return (struct key){ .type = KEY_NUMBER,
                              .number = frame_thread(frame, key)->pid,
                              .name = frame_name(frame, frame_thread(frame, key)->command) };
     case DIMENSION_THREAD:
+    case DIMENSION_WAKER_THREAD:
         return (struct key){ .type = KEY_NUMBER,
                              .number = frame_thread(frame, key)->tid,
                              .name = frame_name(frame, frame_thread(frame, key)->name) };

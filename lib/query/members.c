@@ -29,3 +29,7 @@ bool query_find_blame(const struct query *query, const struct blame_row *row, si
 bool query_find_move(const struct query *query, const struct move_row *row, size_t *ret_group) {
     return find(query, SUBJECT(row), ret_group);
 }
+
+bool query_find_wake(const struct query *query, const struct wake_row *row, size_t *ret_group) {
+    return find(query, subject_of_wake(row), ret_group);
+}

@@ -7,3 +7,4 @@
 bool query_find_work(const struct query *query, const struct work_row *row, size_t *ret_group);
 bool query_find_blame(const struct query *query, const struct blame_row *row, size_t *ret_group);
 bool query_find_move(const struct query *query, const struct move_row *row, size_t *ret_group);
+bool query_find_wake(const struct query *query, const struct wake_row *row, size_t *ret_group);

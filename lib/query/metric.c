@@ -31,6 +31,7 @@ struct scheduler_metric {
     bool needs_pages;
     bool needs_samples;
     bool by_function;      /* it can be split by function */
+    bool of_wakeups;       /* it can be split by waker */
     bool additive;         /* plain sums are without saying so */
     bool by_culprit;       /* it can be split by culprit */
     bool needs_no_cpu;     /* it has a value even where no CPU is online */
@@ -137,6 +138,14 @@ static struct value migrations_numa(const struct scope *scope) {
     return traced_migrations(scope->group, scope->group->migrations_numa);
 }
 
+static struct value wakeups_pair(const struct scope *scope) {
+    const struct wakeup_sums *sums = &scope->group->wakeups;
+
+    if (!scope->query->finds_pairs)
+        return value_missing(QUALITY_NOT_COUNTED);
+    return (struct value){ (double)sums->pair, sums->pair_is_rough ? QUALITY_ESTIMATED : QUALITY_EXACT };
+}
+
 static struct value of_pages(const struct group *group, double number) {
     if (group->placed_ns > 0)
         return (struct value){ number, QUALITY_ESTIMATED };
@@ -159,6 +168,8 @@ static struct value page_node_share(const struct scope *scope) {
 #define SUM_OF(field) .sum = offsetof(struct group, field)
 #define OF_RUNS .estimated_by = ROW_ESTIMATED
 #define OF_WAITS .estimated_by = (ROW_ESTIMATED | ROW_WAIT_ESTIMATED)
+#define OF_WAKEUPS                                                                                           \
+    .needs_bpf = true, .of_wakeups = true, .estimated_by = (ROW_WAIT_ESTIMATED | ROW_WAKES_LOST)
 
 static const struct scheduler_metric scheduler_metrics[] = {
     { "run_s", "Time on a CPU, the idle task excluded", UNIT_SECONDS, OF_RUNS, .by_function = true,
@@ -197,6 +208,13 @@ static const struct scheduler_metric scheduler_metrics[] = {
       .additive = true, .compute = migrations_llc },
     { "migrations_numa", "Migrations that left the NUMA node", UNIT_COUNT, OF_WAITS, .needs_bpf = true,
       .additive = true, .compute = migrations_numa },
+    { "wakeups_cpu", "Times a thread was woken from another CPU than it then ran on", UNIT_COUNT, OF_WAKEUPS,
+      SUM_OF(wakeups.cpu) },
+    { "wakeups_core", "Wakeups from another core", UNIT_COUNT, OF_WAKEUPS, SUM_OF(wakeups.core) },
+    { "wakeups_llc", "Wakeups from another last-level cache", UNIT_COUNT, OF_WAKEUPS, SUM_OF(wakeups.llc) },
+    { "wakeups_numa", "Wakeups from another NUMA node", UNIT_COUNT, OF_WAKEUPS, SUM_OF(wakeups.numa) },
+    { "wakeups_pair", "The most of wakeups_llc that one thread had from one other thread", UNIT_COUNT,
+      OF_WAKEUPS, .compute = wakeups_pair },
     { "placed_s", "Run time of processes whose pages were sampled", UNIT_SECONDS, OF_RUNS,
       .needs_pages = true, SUM_OF(placed_ns) },
     { "remote_s", "The part of placed_s on a node beyond its share of the process's pages", UNIT_SECONDS,
@@ -231,6 +249,8 @@ static const char *why_missing(const struct epoch *epoch, const struct scheduler
         return topology_why_no_speeds(epoch->topology);
     if (metric->needs_bpf && epoch->collector == COLLECTOR_PROC)
         return "/proc does not tell; it takes BPF, which takes root";
+    if (metric->of_wakeups && !epoch->has_wakeups)
+        return "this recording or daemon has no wakeups";
     if (metric->compute == throttled_wait && (!throttling || *throttling->missing))
         return throttling ? throttling->missing : "throttled_s is not being collected";
     return NULL;
@@ -249,12 +269,14 @@ static bool splits_waits(const struct scheduler_metric *metric) {
 
 void metric_prepare(const struct metric *metric, struct query *query) {
     query->splits_waits |= splits_waits(metric->scheduler);
+    query->finds_pairs |= metric->scheduler && metric->scheduler->compute == wakeups_pair;
 }
 
 bool metric_needs_pairs(const struct metric *metric) {
     const struct scheduler_metric *scheduler = metric->scheduler;
-    return scheduler && (splits_waits(scheduler) || scheduler->compute == throttled_wait ||
-                         scheduler->compute == migrations_llc || scheduler->compute == migrations_numa);
+    return scheduler &&
+           (splits_waits(scheduler) || scheduler->of_wakeups || scheduler->compute == throttled_wait ||
+            scheduler->compute == migrations_llc || scheduler->compute == migrations_numa);
 }
 
 size_t metric_count(const struct epoch *epoch) {
@@ -376,7 +398,7 @@ static struct value reading_value(const struct scope *scope, const struct series
 }
 
 static struct value series_value(const struct scope *scope, const struct series *series) {
-    if (scope->query->by_culprit || scope->query->by_function)
+    if (scope->query->by_culprit || scope->query->by_function || scope->query->by_waker)
         return value_missing(QUALITY_UNDEFINED);
     return series->kind == SERIES_COUNTER ? counter_value(scope, series) : reading_value(scope, series);
 }
@@ -386,6 +408,8 @@ static struct value scheduler_value(const struct scope *scope, const struct sche
         return value_missing(QUALITY_UNDEFINED);
     if (scope->query->by_function && !scope->query->by_culprit && !metric->by_function &&
         !metric->needs_no_cpu)
+        return value_missing(QUALITY_UNDEFINED);
+    if (scope->query->by_waker && !metric->of_wakeups && !metric->needs_no_cpu)
         return value_missing(QUALITY_UNDEFINED);
     if (!metric->needs_no_cpu && quality_of_cpus(scope->place) != QUALITY_EXACT)
         return value_missing(quality_of_cpus(scope->place));
@@ -403,7 +427,7 @@ static struct value scheduler_value(const struct scope *scope, const struct sche
     }
     if (scope->flags & ROW_RUN_ONLY && metric->sum && value.number == 0)
         return value_missing(QUALITY_NOT_COUNTED);
-    if (scope->flags & metric->estimated_by)
+    if (scope->flags & metric->estimated_by || (metric->of_wakeups && scope->rough))
         value.quality = quality_worst(value.quality, QUALITY_ESTIMATED);
     return value;
 }

@@ -27,7 +27,7 @@ struct metric {
 int metric_find(const struct epoch *epoch, const char *name, struct metric *ret, struct reason *why);
 /* Whether every epoch has it. */
 bool metric_is_built_in(const char *name);
-/* Whether it is made from a frame's blame or moves even for rows that have no culprit. */
+/* Whether it is made from a frame's blame, moves or wakes even for rows that have no culprit. */
 bool metric_needs_pairs(const struct metric *metric);
 /* Has the query's later runs make the sums that only this metric needs. */
 void metric_prepare(const struct metric *metric, struct query *query);

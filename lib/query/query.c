@@ -31,6 +31,8 @@ int query_new(const struct grouping *grouping, struct query **ret) {
     for (size_t i = 0; i < grouping->count; i++) {
         query->by_places_only &= dimension_is_place(grouping->dimensions[i]);
         query->by_culprit |= dimension_is_culprit(grouping->dimensions[i]);
+        query->by_waker |= dimension_is_waker(grouping->dimensions[i]);
+        query->tells_wakers_apart |= dimension_is_counterpart_id(grouping->dimensions[i]);
     }
     *ret = query;
     return 0;
@@ -58,7 +60,9 @@ void query_group_key(const struct query *query, uint32_t place, struct subject s
     memcpy(key, table_at(&query->places, place), DIMENSIONS_MAX * sizeof(*key));
     for (size_t i = 0; i < query->grouping.count; i++) {
         struct dimension dimension = query->grouping.dimensions[i];
-        if (dimension_is_culprit(dimension))
+        if (dimension.kind == DIMENSION_WAKER_PU)
+            key[i] = subject.waker_cpu;
+        else if (dimension_is_counterpart(dimension))
             key[i] = query_task_key(query, dimension.kind, subject.culprit, subject.culprit_cgroup);
         else if (!dimension_is_place(dimension) && subject.thread == NO_MEMBER)
             key[i] = dimension.kind == DIMENSION_CGROUP ? subject.cgroup : GROUP_KEY_NONE;
@@ -123,7 +127,8 @@ static int sum_work(struct query *query, bool tells_owners_apart) {
         if (thread->kind == THREAD_OTHER)
             query->incomplete |=
                 query->tells_threads_apart || (tells_owners_apart && thread->uid == UID_UNKNOWN);
-        if (query->by_culprit || !query_takes(query, SUBJECT(row)))
+        query->incomplete |= query->by_waker && row->flags & ROW_WAKES_LOST;
+        if (query->by_culprit || query->by_waker || !query_takes(query, SUBJECT(row)))
             continue;
         query->run_ns += thread->kind == THREAD_TASK || thread->kind == THREAD_OTHER ? row->run_ns : 0;
         if (query->by_function)
@@ -323,11 +328,13 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
         return -ENOMEM;
     if (sum_work(query, !query->by_places_only || filter_selects_tasks(filter)) < 0)
         return -ENOMEM;
+    if (query->by_waker)
+        return query_sum_wakeups(query);
     if (query->by_culprit)
         return sum_blame(query);
     if (query->by_function)
         return query_sum_samples(query);
-    if (sum_blame(query) < 0 || query_sum_samples(query) < 0)
+    if (sum_blame(query) < 0 || query_sum_samples(query) < 0 || query_sum_wakeups(query) < 0)
         return -ENOMEM;
     if (sum_moves(query) < 0 || sum_pages(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
         return -ENOMEM;

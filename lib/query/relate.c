@@ -68,7 +68,8 @@ uint64_t query_group_identity(const struct query *query, size_t position) {
                 hash = mix(hash, (unsigned char)*c);
         } else if (key.type == KEY_NUMBER && key.name) {
             const struct thread_row *thread = frame_thread(query->frame, group->key[i]);
-            bool is_thread = query->grouping.dimensions[i].kind == DIMENSION_THREAD;
+            enum dimension_kind kind = query->grouping.dimensions[i].kind;
+            bool is_thread = kind == DIMENSION_THREAD || kind == DIMENSION_WAKER_THREAD;
             hash = mix(mix(hash, key.number), is_thread ? thread->serial : thread->process_start_ns);
         } else {
             hash = mix(hash, group->key[i]);

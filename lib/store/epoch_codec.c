@@ -33,6 +33,7 @@ int epoch_encode(const struct epoch *epoch, struct table *out) {
     message.id = epoch->id;
     message.collector = epoch->collector;
     message.interval_ns = epoch->interval_ns;
+    message.has_wakeups = epoch->has_wakeups;
     message.host = epoch->host;
     message.boot_id = epoch->boot_id;
     message.notice = epoch->notice;
@@ -77,6 +78,7 @@ int epoch_decode(const struct record *record, struct epoch **ret) {
     epoch->id = message->id;
     epoch->collector = message->collector;
     epoch->interval_ns = message->interval_ns;
+    epoch->has_wakeups = message->has_wakeups;
     epoch->restricted = message->restricted;
     epoch->viewer_uid = message->viewer_uid;
 

@@ -58,6 +58,7 @@ static void list_parts(const Wire__Frame *message, ProtobufCMessage *parts[PART_
     parts[PART_WAITS] = (ProtobufCMessage *)message->waits;
     parts[PART_BLAME] = (ProtobufCMessage *)message->blame;
     parts[PART_MOVES] = (ProtobufCMessage *)message->moves;
+    parts[PART_WAKES] = (ProtobufCMessage *)message->wakes;
     parts[PART_READINGS] = (ProtobufCMessage *)message->readings;
     parts[PART_PAGES] = (ProtobufCMessage *)message->pages;
     parts[PART_SAMPLES] = (ProtobufCMessage *)message->samples;
@@ -92,6 +93,7 @@ int frame_encode_as(const struct frame *frame, enum record_type type, struct tab
     message.waits = &(Wire__Waits)WIRE__WAITS__INIT;
     message.blame = &(Wire__Blame)WIRE__BLAME__INIT;
     message.moves = &(Wire__Moves)WIRE__MOVES__INIT;
+    message.wakes = frame->wakes.count ? &(Wire__Wakes)WIRE__WAKES__INIT : NULL;
     message.readings = &(Wire__Readings)WIRE__READINGS__INIT;
     message.pages = frame->pages.count ? &(Wire__Pages)WIRE__PAGES__INIT : NULL;
     message.samples = frame->samples.count ? &(Wire__Samples)WIRE__SAMPLES__INIT : NULL;

@@ -240,6 +240,11 @@ unsigned topology_kind_count(const struct topology *topology) {
     return (unsigned)MAX(1, hwloc_cpukinds_get_nr(topology->hwloc, 0));
 }
 
+bool topology_same_core(const struct topology *topology, uint64_t a, uint64_t b) {
+    hwloc_obj_t core = topology_object_of(topology, HWLOC_OBJ_CORE, a);
+    return core && core == topology_object_of(topology, HWLOC_OBJ_CORE, b);
+}
+
 bool topology_same_llc(const struct topology *topology, uint64_t a, uint64_t b) {
     return topology_has_cpu(topology, a) && topology_has_cpu(topology, b) &&
            topology->cpus[a].llc == topology->cpus[b].llc;

@@ -45,6 +45,7 @@ hwloc_obj_t topology_anchored(const struct topology *topology, hwloc_obj_type_t 
 int topology_kind_of(const struct topology *topology, uint64_t cpu);
 unsigned topology_kind_count(const struct topology *topology);
 
+bool topology_same_core(const struct topology *topology, uint64_t a, uint64_t b);
 /* Whether two CPUs share their last-level cache. Without caches in the tree, whether they share a package. */
 bool topology_same_llc(const struct topology *topology, uint64_t a, uint64_t b);
 bool topology_same_node(const struct topology *topology, uint64_t a, uint64_t b);

@@ -21,7 +21,7 @@ static int add_task(struct trace *trace, const struct task *task, thread_ref *re
     return trace_add_thread(trace, &row, ret_thread);
 }
 
-/* Whoever ran then counts as the waker, as with a wakeup by an interrupt. */
+/* Whoever ran then counts as the waker. */
 static const struct task *running_when_ready(const struct table *turns, const struct turn *woken) {
     for (const struct turn *turn = woken; turn-- > (const struct turn *)table_first(turns);)
         if (turn->start_ns <= woken->ready_ns)

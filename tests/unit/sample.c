@@ -25,6 +25,7 @@ struct epoch *sample_epoch(const char *topology) {
     assert_int_equal(topology_load_description(topology, &epoch->topology), 0);
     epoch->id = 7;
     epoch->collector = COLLECTOR_SIMULATED;
+    epoch->has_wakeups = true;
     epoch->interval_ns = SAMPLE_INTERVAL_NS;
     assert_int_equal(epoch_add_series(epoch, &(struct series){ .name = "cycles", .event = "cycles" }), 0);
     assert_int_equal(epoch_add_series(epoch, &(struct series){ .name = "instructions" }), 0);
@@ -104,6 +105,9 @@ static void add_details(struct frame *frame, const struct work_row *work, uint64
     assert_int_equal(frame_add_thread(frame, &owner, &wait.thread), 0);
     ((struct blame_row *)table_upsert(&frame->blame, &blame))->wait_ns += wait_ns;
     ((struct move_row *)table_upsert(&frame->moves, &move))->count++;
+    struct wake_row wake = { work->cpu,     work->thread,         work->cgroup,
+                             blame.culprit, blame.culprit_cgroup, .from_cpu = from->cpu };
+    ((struct wake_row *)table_upsert(&frame->wakes, &wake))->count += from->cpu != work->cpu;
     ((struct wait_row *)table_upsert(&frame->waits, &wait))->count++;
 }
 

@@ -23,6 +23,7 @@
 #define HEAT "5"
 #define MIGRATIONS "6"
 #define FINDINGS "7"
+#define WAKEUPS "8"
 
 static struct {
     struct options options;
@@ -206,6 +207,9 @@ static void add_second(bool busy) {
     for (size_t i = 0; busy && i < ARRAY_SIZE(origins); i++) {
         struct move_row row = { 1, work[API].thread, work[API].cgroup, origins[i], UINT64_C(1) << i };
         *(struct move_row *)table_upsert(&frame->moves, &row) = row;
+        struct wake_row wake = { 1,          row.thread,   row.cgroup, work[WORKER].thread,
+                                 row.cgroup, row.from_cpu, row.count };
+        *(struct wake_row *)table_upsert(&frame->wakes, &wake) = wake;
     }
     assert_int_equal(timeline_add_frame(stage.timeline, frame), 0);
     catch_up();
@@ -384,6 +388,17 @@ static void without_bpf_no_culprit_is_made_up(void **state) {
     assert_pane("known only with BPF");
     keys(MIGRATIONS);
     assert_pane("known only with BPF");
+    keys(WAKEUPS);
+    assert_pane("known only with BPF");
+}
+
+static void wakeups_name_both_ends_and_their_distance(void **state) {
+    (void)state;
+    keys(WAKEUPS);
+    assert_pane("^20 api 15.0 api \\(20\\) 1.00 2.00 4.00 8.00 0,2,4,8 1$");
+    keys("b");
+    assert_pane("^20 api 15.0 worker \\(21\\) 1.00 ");
+    assert_lit("1,8");
 }
 
 static void migrations_are_told_apart_by_distance(void **state) {
@@ -567,6 +582,7 @@ int main(void) {
         BUSY_TEST(one_key_names_who_delays_the_starved),
         BUSY_TEST(a_filter_that_takes_nothing_says_so),
         BUSY_TEST(migrations_are_told_apart_by_distance),
+        BUSY_TEST(wakeups_name_both_ends_and_their_distance),
         BUSY_TEST(the_heat_map_shows_each_step_and_gaps),
         TROUBLED_TEST(a_past_finding_is_told_and_leads_to_its_place_and_time),
         TROUBLED_TEST(findings_follow_the_filter_and_new_frames),

@@ -21,9 +21,9 @@ static void every_grouping_has_the_same_total(void **state) {
     static const char *const dimensions[] = { "pu",      "core",    "l3",   "numa",   "die",
                                               "package", "machine", "kind", "cgroup", "process",
                                               "thread",  "command", "user" };
-    static const char *const metrics[] = { "run_s",          "idle_s",          "wait_s",
-                                           "switches",       "preemptions",     "migrations",
-                                           "migrations_llc", "migrations_numa", "cycles" };
+    static const char *const metrics[] = { "run_s",       "idle_s",     "wait_s",         "switches",
+                                           "preemptions", "migrations", "migrations_llc", "migrations_numa",
+                                           "cycles",      "wakeups_llc" };
     EPOCH;
 
     (void)state;

@@ -40,6 +40,11 @@ static void change_all_that_is_private(struct frame *frame) {
         row->count += !is_viewers(frame, row->thread);
     TABLE_FOREACH(struct move_row, row, &frame->moves)
         row->count += !is_viewers(frame, row->thread);
+    TABLE_FOREACH(struct wake_row, row, &frame->wakes) {
+        row->count += !is_viewers(frame, row->thread);
+        if (!is_viewers(frame, row->waker))
+            row->waker_cgroup = sample_name(frame, "/changed");
+    }
     table_truncate(&frame->readings, 0);
     frame->health[HEALTH_MERGED_ROWS] = frame->health[HEALTH_DAEMON_CPU_NS] = 99;
 }

@@ -33,6 +33,8 @@ static const struct mode modes[] = {
     { "forks", 2, mode_forks, "COUNT PROGRAM...", "run the program again and again" },
     { "detach", 1, mode_detach, "SECONDS", "burn in the orphan of a double fork" },
     { "ping-pong", 1, mode_ping_pong, "SECONDS", "pass a byte between two processes" },
+    { "call", 2, mode_call, "COUNT CPU", "wake a listener on that CPU through a pipe" },
+    { "alarms", 3, mode_alarms, "COUNT CPU CPU", "set a timer on one CPU, sleep on the other" },
     { "cgroups", 3, mode_cgroups, "PREFIX COUNT SECONDS", "make cgroup PREFIXn, burn in it, remove it" },
     { "instructions", 1, mode_instructions, "MILLIONS", "retire that many instructions in a loop" },
     { "pin-pmu", 2, mode_pin_pmu, "COUNT PROGRAM...", "hold that many of this CPU's counters, and exec" },

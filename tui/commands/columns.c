@@ -10,6 +10,7 @@ enum view_trait {
     VIEW_VICTIMS = 1 << 0,    /* not split by culprit */
     VIEW_HISTOGRAMS = 1 << 1, /* not narrowed to single tasks */
     VIEW_WHOLE_CPUS = 1 << 2, /* neither split nor filtered by task */
+    VIEW_WAKERS = 1 << 3,     /* split by waker, which leaves nothing but wakeups */
 };
 
 static const struct default_metric {
@@ -21,7 +22,9 @@ static const struct default_metric {
     { "wait_p99_s", VIEW_HISTOGRAMS }, { "wait_max_s", VIEW_VICTIMS },
     { "switches", VIEW_VICTIMS },      { "preemptions", VIEW_VICTIMS },
     { "migrations", VIEW_VICTIMS },    { "page-faults", VIEW_VICTIMS },
-    { "ipc", VIEW_VICTIMS },
+    { "ipc", VIEW_VICTIMS },           { "wakeups_cpu", VIEW_WAKERS },
+    { "wakeups_core", VIEW_WAKERS },   { "wakeups_llc", VIEW_WAKERS },
+    { "wakeups_numa", VIEW_WAKERS },
 };
 
 static bool selects_tasks(const struct options *options) {
@@ -37,8 +40,8 @@ static unsigned view_traits(const struct options *options) {
         traits |= VIEW_WHOLE_CPUS;
     for (size_t i = 0; i < options->grouping.count; i++) {
         struct dimension dimension = options->grouping.dimensions[i];
-        if (dimension_is_culprit(dimension))
-            return 0;
+        if (dimension_is_counterpart(dimension))
+            return dimension_is_waker(dimension) ? VIEW_WAKERS : 0;
         if (!dimension_is_place(dimension))
             traits &= ~(unsigned)VIEW_WHOLE_CPUS;
         if (dimension.kind == DIMENSION_PROCESS || dimension.kind == DIMENSION_THREAD ||
@@ -106,7 +109,7 @@ static int add_defaults(struct table *columns, const struct options *options, st
     if (traits & VIEW_VICTIMS && grouping_has_functions(&options->grouping))
         return add_function_defaults(columns, options, evaluator);
     for (size_t i = 0; r >= 0 && i < ARRAY_SIZE(defaults); i++)
-        if (!(defaults[i].needs & ~traits))
+        if (!(defaults[i].needs & ~traits) && !(traits & VIEW_WAKERS & ~defaults[i].needs))
             r = add_column(columns, options, evaluator, defaults[i].name, false);
     TABLE_FOREACH(struct event_option, event, &options->source.events)
         if (r >= 0 && (traits & VIEW_VICTIMS))

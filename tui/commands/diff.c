@@ -37,7 +37,8 @@ static int choose_views(struct diff *diff) {
 
     for (size_t i = 0; i < asked->count; i++) {
         enum dimension_kind kind = asked->dimensions[i].kind;
-        if (kind == DIMENSION_PROCESS || kind == DIMENSION_THREAD || kind == DIMENSION_CULPRIT_PROCESS)
+        if (kind == DIMENSION_PROCESS || kind == DIMENSION_THREAD ||
+            dimension_is_counterpart_id(asked->dimensions[i]))
             return log_error(ERROR_USAGE,
                              "the ids of --by %s mean nothing in another run; use command or cgroup",
                              dimension_name(asked->dimensions[i]));

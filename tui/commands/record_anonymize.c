@@ -217,6 +217,7 @@ int anonymize_epoch(const struct epoch *epoch, struct epoch **ret) {
     copy->id = epoch->id;
     copy->collector = epoch->collector;
     copy->interval_ns = epoch->interval_ns;
+    copy->has_wakeups = epoch->has_wakeups;
     copy->restricted = epoch->restricted;
     copy->viewer_uid = (uint32_t)UID_UNKNOWN;
     r = epoch_set_text(&copy->host, anonymous_host);

@@ -10,7 +10,7 @@
 const struct health_field health_fields[HEALTH_COUNT] = {
     [HEALTH_MERGED_ROWS] = { "merged_rows", "charges merged into (other) because a table was full" },
     [HEALTH_MERGED_DETAILS] = { "merged_details",
-                                "blame, histogram or move entries merged for lack of room" },
+                                "blame, histogram, move or wakeup entries merged for lack of room" },
     [HEALTH_UNTRACKED_SWITCHES] = { "untracked_switches", "waits unknown because the thread table was full" },
     [HEALTH_MISSED_SWITCHES] = { "missed_switches", NULL },
     [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads that failed" },

@@ -20,11 +20,15 @@ static json_t *key_to_json(struct key key, struct dimension dimension) {
 }
 
 /* A process or a thread in the same key then takes `name` for itself. */
-static int put_cgroup_name(json_t *row, struct key key, bool is_culprit) {
+static int put_cgroup_name(json_t *row, struct key key, struct dimension dimension) {
+    bool is_culprit = dimension_is_culprit(dimension);
     char label[CGROUP_LABEL_SIZE];
 
     if (key.type != KEY_TEXT || !*cgroup_label(key.text, label))
         return 0;
+    if (dimension_is_waker(dimension))
+        return json_put(row, "waker_name", json_text(label)) |
+               json_put(row, "waker_cgroup_name", json_text(label));
     return json_put(row, is_culprit ? "culprit_name" : "name", json_text(label)) |
            json_put(row, is_culprit ? "culprit_cgroup_name" : "cgroup_name", json_text(label));
 }
@@ -34,6 +38,7 @@ static int put_keys(json_t *row, const struct query *query, size_t group) {
     json_auto_t *keys = json_object();
     const char *name = NULL;
     const char *culprit_name = NULL;
+    const char *waker_name = NULL;
     int failed = json_object_set(row, "key", keys);
 
     for (size_t i = 0; i < grouping->count; i++) {
@@ -42,10 +47,13 @@ static int put_keys(json_t *row, const struct query *query, size_t group) {
 
         failed |= json_put(keys, dimension_name(dimension), key_to_json(key, dimension));
         if (dimension_is_cgroup(dimension))
-            failed |= put_cgroup_name(row, key, dimension_is_culprit(dimension));
+            failed |= put_cgroup_name(row, key, dimension);
         else if (dimension.kind == DIMENSION_CULPRIT_PROCESS)
             culprit_name = key.name;
-        else if (key.name && !dimension_is_culprit(dimension) &&
+        else if (key.name && dimension_is_waker(dimension) &&
+                 (!waker_name || dimension.kind == DIMENSION_WAKER_THREAD))
+            waker_name = key.name;
+        else if (key.name && !dimension_is_counterpart(dimension) &&
                  (!name || dimension.kind == DIMENSION_THREAD))
             name = key.name;
     }
@@ -53,6 +61,8 @@ static int put_keys(json_t *row, const struct query *query, size_t group) {
         failed |= json_put(row, "name", json_text(name));
     if (culprit_name)
         failed |= json_put(row, "culprit_name", json_text(culprit_name));
+    if (waker_name)
+        failed |= json_put(row, "waker_name", json_text(waker_name));
     return failed;
 }
 

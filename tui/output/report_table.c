@@ -51,13 +51,18 @@ static unsigned named_dimensions(const struct report *report) {
     return named;
 }
 
+static const char *name_heading(struct dimension dimension) {
+    if (dimension_is_waker(dimension))
+        return "waker-name";
+    return dimension_is_culprit(dimension) ? "culprit-name" : "name";
+}
+
 static void add_header(struct grid *grid, const struct report *report, unsigned named) {
     const struct grouping *grouping = query_grouping(report->query);
 
     for (size_t i = 0; i < grouping->count; i++) {
         if (named >> i & 1)
-            grid_add(grid, ALIGN_LEFT,
-                     dimension_is_culprit(grouping->dimensions[i]) ? "culprit-name" : "name");
+            grid_add(grid, ALIGN_LEFT, name_heading(grouping->dimensions[i]));
         grid_add(grid, ALIGN_LEFT, dimension_name(grouping->dimensions[i]));
     }
     TABLE_FOREACH(struct column, column, report->columns)

@@ -10,16 +10,19 @@ void bars_paint_tabs(struct pen pen, struct screen *screen) {
 
     for (size_t i = 0; i < pane_type_count; i++)
         width += (int)strlen(pane_types[i]->name) + (int)strlen(" 1  ");
-    /* Closer tabs come before tabs without names. */
+    /* First the tabs move closer, and then the last ones lose their names. */
     bool is_tight = width > pen_room(&pen);
-    bool has_names = width - (int)pane_type_count + 2 <= pen_room(&pen);
+    int spare = pen_room(&pen) - (int)(pane_type_count * strlen(" 1 "));
+    if (screen->split != SPLIT_MAP)
+        spare -= (int)strlen(pane_types[screen->view]->name) + 1;
     for (size_t i = 0; i < pane_type_count; i++) {
         bool is_shown = i == screen->view && screen->split != SPLIT_MAP;
         struct pen from = pen;
         pen_format(&pen, is_shown ? STYLE_SELECTED : STYLE_ACCENT, " %zu ", i + 1);
-        if (has_names || is_shown)
+        spare -= is_shown ? 0 : (int)strlen(pane_types[i]->name);
+        if (spare >= 0 || is_shown)
             pen_format(&pen, is_shown ? STYLE_SELECTED : STYLE_PLAIN, "%s%s", pane_types[i]->name,
-                       is_shown || !is_tight || i + 1 == pane_type_count ? " " : "");
+                       is_shown || !is_tight ? " " : "");
         screen_add_button(screen, from, pen, '1' + (int)i);
     }
     if (*search)

@@ -5,7 +5,7 @@
 #include "lib/base/cleanup.h"
 
 const struct binding bindings[] = {
-    { SECTION_VIEWS, ACTION_VIEW, { '1', '7' }, "1-7", "view", "Show that view; 7: findings" },
+    { SECTION_VIEWS, ACTION_VIEW, { '1', '8' }, "1-8", "view", "Show that view; 7: findings" },
     { SECTION_VIEWS, ACTION_NEXT_VIEW, { 'v' }, "v", "view", "Show the next view" },
     { SECTION_VIEWS, ACTION_ENLARGE, { 'z' }, "z", "enlarge", "Enlarge the view, or the map" },
     { SECTION_VIEWS, ACTION_REDRAW, { INPUT_CONTROL_L }, "Ctrl-L", "redraw", "Draw the screen afresh" },

@@ -69,7 +69,7 @@ static bool report_tells_apart(const struct thread_row *thread, const void *cont
 
     for (size_t i = 0; i < grouping->count; i++) {
         enum dimension_kind kind = grouping->dimensions[i].kind;
-        if (kind == DIMENSION_CULPRIT_PROCESS)
+        if (dimension_is_counterpart_id(grouping->dimensions[i]))
             return true;
         by_id |= kind == DIMENSION_PROCESS || kind == DIMENSION_THREAD;
     }

@@ -242,6 +242,67 @@ int step_pin_subject(struct step *step) {
     return confine(step, SIDE_SUBJECT, &choice.cpus);
 }
 
+/* Only if all that the wish asks for is to be had in its home's cache. */
+static int gather(struct step *step, struct wish *wish) {
+    struct choice choice;
+
+    wish->takes_own = wish->needs_home_cache = true;
+    if (!can_move(&step->survey->crews[wish->side]))
+        return 0;
+    if (choice_make(step->survey, wish, &choice) < 0)
+        return -ENOMEM;
+    if (choice.count < wish->count)
+        return 0;
+    /* Whatever follows the reason may yet decline, and then another cache is tried. */
+    rewind(step->reason);
+    rewind(step->command);
+    fputs("Nothing else needs ", step->reason);
+    write_cpus_named(&choice.cpus, step->reason);
+    if (step->survey->crews[!wish->side].members.count)
+        fprintf(step->reason, ", under one cache with CPU %u", wish->home);
+    else
+        fputs(", which share a cache", step->reason);
+    return confine(step, wish->side, &choice.cpus);
+}
+
+/* A partner that is spread over several caches has none to join it in. */
+static int join_partner(struct step *step, enum side side) {
+    const struct survey *survey = step->survey;
+    const struct crew *partner = &survey->crews[!side];
+    struct wish wish = wish_of(step, side);
+
+    wish.home = home_of(survey, !side);
+    wish.count = cpus_wanted(survey, &survey->crews[side]);
+    CPULIST_FOREACH(cpu, &partner->used)
+        if (!topology_same_llc(survey->epoch->topology, cpu, wish.home))
+            return 0;
+    add_all(&wish.barred, &partner->used);
+    /* Started under other CPUs, a job would take the partner along. */
+    return partner->is_job && survey->crews[side].is_job ? 0 : gather(step, &wish);
+}
+
+int step_share_cache(struct step *step) {
+    const struct survey *survey = step->survey;
+    const struct crew *crew = &survey->crews[SIDE_SUBJECT];
+    int r = 0;
+
+    if (survey->crews[SIDE_CULPRIT].members.count) {
+        r = join_partner(step, SIDE_SUBJECT);
+        return r == 0 ? join_partner(step, SIDE_CULPRIT) : r;
+    }
+    /* The partner may also be one that this viewer cannot see. */
+    if (survey->crews[SIDE_CULPRIT].party.pid || crew->members.count < 2)
+        return 0;
+    CPULIST_FOREACH(cpu, &crew->used) {
+        struct wish wish = { .side = SIDE_SUBJECT,
+                             .count = MAX(cpus_wanted(survey, crew), 2U),
+                             .home = cpu,
+                             .barred = *step->promised };
+        r = r == 0 ? gather(step, &wish) : r;
+    }
+    return r;
+}
+
 /* One busy thread stays on each CPU that it is on. Returns how many others there are. */
 static unsigned find_surplus(const struct survey *survey, struct cpulist *held,
                              uint64_t tids[COMMAND_TASKS_MAX]) {

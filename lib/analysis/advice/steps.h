@@ -20,6 +20,7 @@ int step_spread_subject(struct step *step);
 int step_pin_subject(struct step *step);
 int step_own_core(struct step *step);
 int step_own_cache(struct step *step);
+int step_share_cache(struct step *step);
 int step_faster_core(struct step *step);
 int step_omp_places(struct step *step);
 int step_move_to_memory(struct step *step);

@@ -7,8 +7,8 @@
 
 #include "lib/frame/schema.h"
 
-static const enum part task_parts[] = { PART_WORK,  PART_WAITS, PART_BLAME,
-                                        PART_MOVES, PART_PAGES, PART_SAMPLES };
+static const enum part task_parts[] = { PART_WORK,  PART_WAITS, PART_BLAME,  PART_MOVES,
+                                        PART_WAKES, PART_PAGES, PART_SAMPLES };
 
 int cgroup_tree_init(struct cgroup_tree *tree) {
     uint64_t ignored = 0;

@@ -2,20 +2,10 @@
 #include <errno.h>
 
 #include "lib/query/members.h"
+#include "tui/screens/panes/distance.h"
 #include "tui/screens/panes/footprints.h"
 #include "tui/screens/panes/panes.h"
 #include "tui/screens/panes/survey.h"
-
-/* Also the roles of the columns. */
-enum distance {
-    DISTANCE_CORE,
-    DISTANCE_CACHE,
-    DISTANCE_NODE,
-    DISTANCE_FAR,
-    DISTANCE_UNKNOWN,
-    DISTANCE_ANY,
-    DISTANCE_COUNT
-};
 
 /* One for each group of the survey, and then the total. */
 struct mover {
@@ -38,18 +28,6 @@ static struct mover *mover_at(const struct migrations *pane, size_t item) {
 
 static uint32_t total_item(const struct migrations *pane) {
     return (uint32_t)pane->movers.count - 1;
-}
-
-/* Where one cache spans two nodes, leaving the node is what costs. */
-static enum distance distance_between(const struct topology *topology, uint64_t a, uint64_t b) {
-    if (!topology_has_cpu(topology, a) || !topology_has_cpu(topology, b))
-        return DISTANCE_UNKNOWN;
-    hwloc_obj_t core = topology_object_of(topology, HWLOC_OBJ_CORE, a);
-    if (core && core == topology_object_of(topology, HWLOC_OBJ_CORE, b))
-        return DISTANCE_CORE;
-    if (!topology_same_node(topology, a, b))
-        return DISTANCE_FAR;
-    return topology_same_llc(topology, a, b) ? DISTANCE_CACHE : DISTANCE_NODE;
 }
 
 static bool sees_moves(const struct pane_scene *scene) {

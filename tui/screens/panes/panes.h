@@ -9,3 +9,4 @@ extern const struct pane_type contention_pane;
 extern const struct pane_type heat_pane;
 extern const struct pane_type migrations_pane;
 extern const struct pane_type findings_pane;
+extern const struct pane_type wakeups_pane;
