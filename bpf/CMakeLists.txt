@@ -15,6 +15,7 @@ foreach(name sched read_cost)
         COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.tmp
         COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.tmp ${name}.skel.h
         DEPENDS ${name}.bpf.c ${headers} ${PROJECT_SOURCE_DIR}/lib/frame/histogram.h
+                ${PROJECT_SOURCE_DIR}/lib/frame/launcher.h
         COMMAND_EXPAND_LISTS)
 endforeach()
 add_custom_target(topotop-skeleton DEPENDS sched.skel.h read_cost.skel.h)

@@ -68,6 +68,11 @@ struct sched_entity {
     struct cfs_rq *cfs_rq; /* with CONFIG_FAIR_GROUP_SCHED */
 };
 
+struct mm_struct {
+    unsigned long env_start;
+    unsigned long env_end;
+};
+
 struct task_struct {
     struct sched_entity se;
     struct sched_info sched_info;

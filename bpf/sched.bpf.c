@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs: scheduler hooks, and those that the daemon runs itself. */
+#include "bpf/ranks.h"
 #include "bpf/sampling.h"
 #include "bpf/slices.h"
 
@@ -153,6 +154,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child) {
     if (thread && creator) {
         thread->identity.job = creator->identity.job;
         thread->identity.outer_job = creator->identity.outer_job;
+        thread->identity.rank = creator->identity.rank;
     }
     return 0;
 }
@@ -173,7 +175,7 @@ static __always_inline void start_pending_job(struct sched_identity *identity) {
 }
 
 /* An exec ends a slice, as the same task goes on as another program. */
-static __always_inline void exec(struct task_struct *task) {
+static __always_inline void exec(struct task_struct *task, __u32 rank) {
     struct sched_cpu *cpu = claim_cpu();
     if (!cpu)
         return;
@@ -182,6 +184,7 @@ static __always_inline void exec(struct task_struct *task) {
     struct sched_thread *thread = end_slice(cpu, task, now, SCHED_CONTINUED);
     if (thread) {
         begin_identity(thread, task, now);
+        thread->identity.rank = rank;
         start_pending_job(&thread->identity);
     }
     choose_row(cpu, thread, task, now);
@@ -191,15 +194,17 @@ static __always_inline void exec(struct task_struct *task) {
 
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task) {
-    exec(task);
+    exec(task, read_rank(task));
     return 0;
 }
 
 /* Recent kernels let tracepoint programs be preempted, and all of those have this function. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec_unpreempted, struct task_struct *task) {
+    __u32 rank = read_rank(task);
+
     bpf_preempt_disable();
-    exec(task);
+    exec(task, rank);
     bpf_preempt_enable();
     return 0;
 }

@@ -22,6 +22,7 @@ enum {
 #define SCHED_JOB_BITS 31
 #define SCHED_JOB_MAX ((1U << SCHED_JOB_BITS) - 1)
 #define SCHED_UID_UNKNOWN 0xffffffffU
+#define SCHED_RANK_UNREAD 0xffffffU
 #define SCHED_NO_CPU 0xffffU
 
 struct sched_identity {
@@ -33,7 +34,8 @@ struct sched_identity {
     __u32 uid;
     __u32 job;
     __u32 outer_job;
-    __u32 exec_id;
+    __u32 exec_id : 8; /* its low bits */
+    __u32 rank : 24;   /* as in a thread_row, or SCHED_RANK_UNREAD */
     __u64 name[SCHED_NAME_SIZE / 8];
     __u64 command[SCHED_NAME_SIZE / 8];
 };

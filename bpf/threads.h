@@ -36,7 +36,7 @@ static __always_inline __u16 departures_of(struct task_struct *task) {
 /* Refreshes what can change in a thread's life. */
 static __always_inline void describe(struct sched_identity *identity, struct task_struct *task, __u64 now) {
     /* Midway through an exec the task already has the name that belongs to its next serial. */
-    if (identity->exec_id != (__u32)task->self_exec_id)
+    if (identity->exec_id != (__u8)task->self_exec_id)
         return;
     const __u64 *name = name_of(task);
     const __u64 *command = name_of(task->group_leader);
@@ -56,7 +56,7 @@ static __always_inline void begin_identity(struct sched_thread *thread, struct t
     identity->tid = (__u32)task->pid;
     identity->pid = (__u32)task->tgid;
     identity->process_start_ns = task->group_leader->start_time;
-    identity->exec_id = (__u32)task->self_exec_id;
+    identity->exec_id = (__u8)task->self_exec_id;
     describe(identity, task, now);
 }
 
@@ -69,6 +69,7 @@ static __always_inline void occupy(struct sched_thread *thread, struct task_stru
     thread->cgroup = cgroup_of(task);
     thread->identity.job = 0;
     thread->identity.outer_job = 0;
+    thread->identity.rank = SCHED_RANK_UNREAD;
     begin_identity(thread, task, now);
 }
 

@@ -58,14 +58,15 @@ static const struct command commands[] = {
         .usage = "stat [OPTION]... [-- COMMAND...]",
         .help = "Print metrics for a span of time or for a command.",
         .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_GROUPING |
-                  OPTIONS_METRICS | OPTIONS_OUTPUT,
+                  OPTIONS_METRICS | OPTIONS_OUTPUT | OPTIONS_JOB_FILES,
         .run = stat_run,
     },
     {
         .name = "explain",
         .usage = "explain [OPTION]... [-- COMMAND...]",
         .help = "Find what cost time in a span or for a command, say why, and say what to do.",
-        .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_OUTPUT,
+        .groups = OPTIONS_SOURCE | OPTIONS_FILTER | OPTIONS_SPAN | OPTIONS_INTERVAL | OPTIONS_OUTPUT |
+                  OPTIONS_JOB_FILES,
         .run = explain_run,
     },
     {

@@ -32,7 +32,7 @@ static int take_host(struct options *options, const char *host) {
 
 static int take_replay(struct options *options, const char *path) {
     options->source.replay = path;
-    return 0;
+    return table_extend(&options->source.replays, &(struct replay_file){ .path = path }, 1);
 }
 
 static int take_whole_machine(struct options *options, const char *nothing) {
@@ -463,7 +463,7 @@ static int refuse_option(const char *word, unsigned groups) {
     return log_error(ERROR_USAGE, "unknown option '%s'; nearest: %s", typed, suggestions_text(&nearest));
 }
 
-static int take_option(struct options *options, unsigned groups, int code, const char *word) {
+static int take_option(struct options *options, unsigned groups, int code, const char *word, char **argv) {
     for (const struct option_spec *spec = specs; spec < specs + ARRAY_SIZE(specs); spec++) {
         if (!spec_applies(spec, groups))
             continue;
@@ -471,6 +471,10 @@ static int take_option(struct options *options, unsigned groups, int code, const
             return log_error(ERROR_USAGE, "%s needs %s", word, spec->argument);
         if (code == spec_code(spec)) {
             int r = take_argument(options, spec, optarg);
+            /* The rest of what a shell made of a pattern. */
+            while (r >= 0 && spec->take == take_replay && !(groups & OPTIONS_OPERANDS) && argv[optind] &&
+                   *argv[optind] != '-')
+                r = take_argument(options, spec, argv[optind++]);
             return r == -ENOMEM ? log_errno(r, "cannot read the options") : r;
         }
     }
@@ -530,11 +534,14 @@ int options_parse(struct options *options, unsigned groups, int argc, char **arg
     if (groups & OPTIONS_OPERANDS)
         letters[0] = '-';
     for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1; position = optind) {
-        int r =
-            code == 1 ? take_operand(options, optarg) : take_option(options, groups, code, argv[position]);
+        int r = code == 1 ? take_operand(options, optarg)
+                          : take_option(options, groups, code, argv[position], argv);
         if (r < 0 || options->help || options->version)
             return r;
     }
+    if (options->source.replays.count > 1 && !(groups & OPTIONS_JOB_FILES))
+        return log_error(ERROR_USAGE,
+                         "--replay takes one file here; stat and explain take several as one job");
     return take_command(options, groups, argv + position);
 }
 
@@ -554,6 +561,7 @@ void options_print_help(unsigned groups, FILE *stream) {
 struct options options_empty(void) {
     return (struct options){
         .source.events = ARRAY_OF(struct event_option),
+        .source.replays = ARRAY_OF(struct replay_file),
         .source.implied_events = names_empty(),
         .config_paths = ARRAY_OF(const char *),
         .filter = filter_empty(),
@@ -572,6 +580,7 @@ void options_release(struct options *options) {
         free(event->name);
     }
     table_release(&options->source.events);
+    table_release(&options->source.replays);
     release_words(&options->metrics);
     release_words(&options->compare.where);
     release_words(&options->compare.sort);

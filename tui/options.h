@@ -27,6 +27,7 @@ enum option_group {
     OPTIONS_EXPORT = 1 << 12,
     OPTIONS_RANGE = 1 << 14, /* --since, --until and --whole-machine; OPTIONS_SPAN includes them */
     OPTIONS_RECORD = 1 << 15,
+    OPTIONS_JOB_FILES = 1 << 13, /* --replay takes several */
 };
 
 /* One -e [ALIAS=]EVENT. */
@@ -36,10 +37,17 @@ struct event_option {
     const char *event; /* points into `spec` */
 };
 
+/* One of the files given to --replay. */
+struct replay_file {
+    const char *path;
+    size_t host; /* numbered by joined_open() */
+};
+
 struct source_options {
     const char *socket;          /* --socket, or NULL */
     char *host;                  /* --host, or NULL */
     const char *replay;          /* --replay, or NULL */
+    struct table replays;        /* of struct replay_file; several are one job */
     struct table events;         /* of struct event_option */
     struct names implied_events; /* those that -m needs beside them */
     bool sample;                 /* --sample, or a view that needs it */

@@ -1,5 +1,6 @@
 #include "daemon/collect/collector.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -7,12 +8,15 @@
 #include "bpf/shared.h"
 #include "daemon/collect/backend.h"
 #include "daemon/collect/page_sampler.h"
+#include "daemon/collect/rank_reader.h"
 #include "daemon/collect/tracer.h"
 #include "daemon/collect/uncore.h"
 #include "daemon/sources/sources.h"
 #include "lib/base/file.h"
 #include "lib/base/time.h"
 #include "lib/frame/samples.h"
+
+static_assert(RANK_UNREAD == SCHED_RANK_UNREAD, "ranks go from the hooks into frames as they are");
 
 struct collector {
     const struct settings *settings;
@@ -22,6 +26,7 @@ struct collector {
     struct uncore *uncore;
     struct sources *sources;
     struct page_sampler *pages; /* NULL unless pages are sampled */
+    struct rank_reader *ranks;
     bool foreign_pids;
     struct frame *whole;   /* the last one, before a scope was applied; NULL without a scope */
     size_t backend_series; /* how many of the epoch's, from its start, are not of sources */
@@ -139,7 +144,7 @@ int collector_new(const struct settings *settings, struct collector **ret, struc
     CLEANUP(collector_freep) struct collector *collector = calloc(1, sizeof(*collector));
     CLEANUP(frame_freep) struct frame *baseline = NULL;
 
-    if (!collector || frame_new(&baseline) < 0 ||
+    if (!collector || frame_new(&baseline) < 0 || rank_reader_new(&collector->ranks) < 0 ||
         (!cgroup_scope_is_whole(&settings->scope) && frame_new(&collector->whole) < 0))
         return reason_set(why, -ENOMEM, "out of memory");
     collector->settings = settings;
@@ -171,6 +176,7 @@ void collector_free(struct collector *collector) {
         collector->backend->free(collector->backend);
     sources_free(collector->sources);
     page_sampler_free(collector->pages);
+    rank_reader_free(collector->ranks);
     uncore_free(collector->uncore);
     event_list_release(&collector->events);
     epoch_free(collector->epoch);
@@ -292,6 +298,8 @@ static int collect_whole(struct collector *collector, struct frame *frame) {
     frame->sequence = collector->sequence++;
     frame->start_ns = collector->end_ns;
     int r = collector->backend->collect(collector->backend, &collector->online, frame);
+    if (r >= 0)
+        r = rank_reader_complete(collector->ranks, frame, collector->foreign_pids);
     if (r < 0)
         return r;
     follow_topology(collector);

@@ -8,6 +8,7 @@
 #include "daemon/collect/blame.h"
 #include "daemon/collect/cgroups.h"
 #include "daemon/collect/procfs.h"
+#include "daemon/collect/rank_reader.h"
 #include "daemon/collect/rows.h"
 #include "lib/base/time.h"
 
@@ -107,6 +108,7 @@ static int add_thread(struct proc_backend *proc, const struct task *task, const 
     if (task->tid != proc->pid)
         (void)procfs_read_stat(directory, &process);
     struct thread_row thread = {
+        .rank = RANK_UNREAD,
         .kind = THREAD_TASK,
         .serial = task->start_ns / NS_PER_MS << 22 | task->tid,
         .tid = task->tid,

@@ -36,6 +36,7 @@ static inline int thread_of_task(const struct sched_identity *identity, uint32_t
         .job = identity->job,
         .outer_job = identity->outer_job,
         .seen_ns = identity->seen_ns,
+        .rank = identity->rank,
     };
     int r = add_comm(names, identity->name, &ret->name);
     return r < 0 ? r : add_comm(names, identity->command, &ret->command);

@@ -101,7 +101,10 @@ int explainer_set_epoch(struct explainer *explainer, const struct epoch *epoch) 
     search_free(TAKE(explainer->search));
     explainer->epoch = epoch;
     frame_reset(explainer->recent, 0);
-    return search_new(explainer->rules, epoch, explainer->coverages, &explainer->search);
+    enum rule_choice choice = epoch_has_several_hosts(epoch)       ? RULES_ACROSS_HOSTS
+                              : explainer->options.is_one_of_hosts ? RULES_OF_ONE_HOST
+                                                                   : RULES_ALL;
+    return search_new(explainer->rules, choice, epoch, explainer->coverages, &explainer->search);
 }
 
 static void announce(const struct explainer *explainer, enum finding_event event,
@@ -216,6 +219,8 @@ static int describe(struct explainer *explainer, struct episode *episode, const 
     episode->story.start_ns = episode->first_ns;
     episode->story.end_ns = episode->last_ns;
     adviser_consider(explainer->adviser, &situation);
+    if (explainer->options.is_one_of_hosts || epoch_has_several_hosts(explainer->epoch))
+        epoch_host_name(explainer->epoch, finding->subject.host, finding->host);
     int r = rewrite(&rule->message, &input, &episode->message, &finding->message);
     if (!*finding->message)
         finding->message = rule->name;
@@ -366,6 +371,28 @@ void explainer_finish(struct explainer *explainer) {
         end_episode(explainer, *episode);
     forget_surplus(explainer);
     tidy(explainer);
+}
+
+int explainer_absorb(struct explainer *explainer, struct explainer *host) {
+    explainer_finish(host);
+    if (host->episodes.count &&
+        table_extend(&explainer->episodes, host->episodes.rows, host->episodes.count) < 0)
+        return -ENOMEM;
+    TABLE_FOREACH(struct episode *, episode, &host->episodes)
+        (*episode)->finding.id = ++explainer->last_id;
+    table_truncate(&host->episodes, 0);
+    explainer->left_some_out |= host->left_some_out;
+    explainer->forgot_some |= host->forgot_some;
+    for (size_t i = 0; i < explainer->rules->all.count; i++) {
+        struct coverage *coverage = &explainer->coverages[i];
+        coverage->had_value |= host->coverages[i].had_value;
+        coverage->was_withheld |= host->coverages[i].was_withheld;
+        coverage->lacking = quality_worst(coverage->lacking, host->coverages[i].lacking);
+        if (*host->coverages[i].why.text)
+            coverage->why = host->coverages[i].why;
+    }
+    explainer_finish(explainer);
+    return 0;
 }
 
 size_t explainer_finding_count(const struct explainer *explainer) {

@@ -24,6 +24,7 @@ struct explainer_options {
     bool keeps_costliest; /* past the limit, forget the cheapest ended finding and not the oldest */
     /* For {change} and {drift}, which decline without. Borrowed; give it each frame first. */
     const struct phases *phases;
+    bool is_one_of_hosts; /* of a job; the rules with across_hosts are left to the explainer of all */
 };
 
 struct explainer;
@@ -39,6 +40,8 @@ int explainer_set_epoch(struct explainer *explainer, const struct epoch *epoch);
 int explainer_add(struct explainer *explainer, const struct frame *frame, const struct filter *filter);
 /* Ends the findings that still go on. */
 void explainer_finish(struct explainer *explainer);
+/* Finishes `host`, which had the same rules, and moves its findings to the explainer of all hosts. */
+int explainer_absorb(struct explainer *explainer, struct explainer *host);
 
 /* Those that go on and those that ended, the costliest first. Valid until the explainer next changes. */
 size_t explainer_finding_count(const struct explainer *explainer);

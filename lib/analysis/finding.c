@@ -8,6 +8,9 @@
 char *party_label(const struct party *party, char *out, size_t size) {
     if (party->level.kind == DIMENSION_CGROUP)
         snprintf(out, size, "%s", party->cgroup);
+    else if (party->rank)
+        snprintf(out, size, "%s (%" PRIu64 ", rank %" PRIu64 ")", party->name, party->number,
+                 party->rank - 1);
     else if (!dimension_is_place(party->level))
         snprintf(out, size, "%s (%" PRIu64 ")", party->name, party->number);
     else if (party->level.level == HWLOC_OBJ_MACHINE)
@@ -19,7 +22,7 @@ char *party_label(const struct party *party, char *out, size_t size) {
 }
 
 bool party_equal(const struct party *a, const struct party *b) {
-    if (!a->known || !b->known || !dimension_equal(a->level, b->level))
+    if (!a->known || !b->known || !dimension_equal(a->level, b->level) || a->host != b->host)
         return false;
     return a->level.kind == DIMENSION_CGROUP ? strcmp(a->cgroup, b->cgroup) == 0 : a->number == b->number;
 }

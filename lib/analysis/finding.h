@@ -17,6 +17,8 @@ struct party {
     uint64_t pid;       /* of a process or thread */
     const char *name;   /* of a process or thread, else NULL */
     const char *cgroup; /* of a cgroup, process or thread, else NULL */
+    uint64_t rank;      /* of a process or thread, both as in its thread_row */
+    uint64_t host;
 };
 
 /* The function with most of a party's samples. The strings are untrusted bytes. */
@@ -32,10 +34,11 @@ struct finding {
     uint64_t id; /* from 1, in the order in which findings began */
     const char *rule;
     struct party subject;
-    struct party culprit; /* may be unknown */
-    struct party where;   /* the smallest object that holds `cpus` */
-    struct cpulist cpus;  /* where most of the time was lost */
-    uint64_t start_ns;    /* CLOCK_REALTIME, from the first to the last interval in which the rule held */
+    struct party culprit;      /* may be unknown */
+    struct party where;        /* the smallest object that holds `cpus` */
+    char host[HOST_NAME_SIZE]; /* in a job across hosts, else "" */
+    struct cpulist cpus;       /* where most of the time was lost */
+    uint64_t start_ns; /* CLOCK_REALTIME, from the first to the last interval in which the rule held */
     uint64_t end_ns;
     uint64_t first_ns; /* that start on the frames' clock */
     bool ended;

@@ -32,6 +32,7 @@ struct rule {
     const struct config_section *section;
     const char *name;
     bool enabled;
+    bool across_hosts;
     bool reports; /* it has a message */
     struct dimension on;
     struct dimension where; /* the machine unless given */

@@ -82,7 +82,10 @@ static int read_rule(struct monitors *monitors, struct rule *rule, struct reason
     if (!entry_of(rule, "when"))
         return config_error(why, rule->section->origin, "the rule %s needs a condition: when = ...",
                             rule->name);
-    r = read_scope(rule, why);
+    r = entry_of(rule, "across_hosts") ? config_yes_or_no(entry_of(rule, "across_hosts"), why) : 0;
+    rule->across_hosts = r > 0;
+    if (r >= 0)
+        r = read_scope(rule, why);
     for (size_t i = 0; r >= 0 && i < RULE_FIGURES; i++) {
         const struct config_entry *entry = entry_of(rule, expression_keys[i]);
         if (entry)

@@ -6,6 +6,7 @@
 
 struct search {
     const struct rules *rules;
+    enum rule_choice choice;
     const struct epoch *epoch;
     struct coverage *coverages;
     struct evaluator *victims;
@@ -54,6 +55,8 @@ static int plan_probe(struct search *search, const struct rule *rule, struct pro
                       struct reason *why) {
     probe->verdicts = ARRAY_OF(enum verdict);
     probe->blames_suspect = rule->enabled && rule_blames_suspect(search->rules, rule);
+    if (search->choice == (rule->across_hosts ? RULES_OF_ONE_HOST : RULES_ACROSS_HOSTS))
+        return 0;
     if (!rule->enabled || lacks_level(search, rule->on, why) || lacks_level(search, rule->where, why))
         return 0;
     for (size_t i = 0; i < RULE_EXPRESSIONS_MAX; i++) {
@@ -70,13 +73,14 @@ static int plan_probe(struct search *search, const struct rule *rule, struct pro
     return 0;
 }
 
-int search_new(const struct rules *rules, const struct epoch *epoch, struct coverage *coverages,
-               struct search **ret) {
+int search_new(const struct rules *rules, enum rule_choice choice, const struct epoch *epoch,
+               struct coverage *coverages, struct search **ret) {
     CLEANUP(search_freep) struct search *search = malloc(sizeof(*search));
     if (!search)
         return -ENOMEM;
-    *search = (struct search){ rules, epoch, coverages, .everybody = filter_empty(),
-                               .probes = ARRAY_OF(struct probe) };
+    *search = (struct search){
+        rules, choice, epoch, coverages, .everybody = filter_empty(), .probes = ARRAY_OF(struct probe)
+    };
     if (evaluator_new(rules->monitors, epoch, epoch->interval_ns, &search->victims) < 0 ||
         evaluator_new(rules->monitors, epoch, epoch->interval_ns, &search->suspects) < 0)
         return -ENOMEM;

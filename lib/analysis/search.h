@@ -11,11 +11,17 @@ struct coverage {
     struct reason why;    /* it cannot be checked at all in some epoch, or "" */
 };
 
+enum rule_choice {
+    RULES_ALL,
+    RULES_ACROSS_HOSTS,
+    RULES_OF_ONE_HOST
+};
+
 struct search;
 
 /* Borrows all. `coverages` has one for each of rules.all, and is kept up to date. */
-int search_new(const struct rules *rules, const struct epoch *epoch, struct coverage *coverages,
-               struct search **ret);
+int search_new(const struct rules *rules, enum rule_choice choice, const struct epoch *epoch,
+               struct coverage *coverages, struct search **ret);
 void search_free(struct search *search); /* accepts NULL */
 DEFINE_CLEANUP(struct search *, search_free)
 

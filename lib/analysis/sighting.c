@@ -64,6 +64,10 @@ static struct party party_of_row(const struct query *query, size_t row, struct d
         party.name = key.name;
         party.known = key.type == KEY_NUMBER;
     }
+    if (party.known && party.name) {
+        party.rank = query_group_thread(query, row)->rank;
+        party.host = query_group_thread(query, row)->host;
+    }
     return party;
 }
 
@@ -79,7 +83,7 @@ static int find_subjects(struct gatherer *gatherer) {
         if (!party.known)
             continue;
         /* A frame holds each name once. */
-        uint64_t key = party.cgroup ? (uintptr_t)party.cgroup : party.number;
+        uint64_t key = party.cgroup ? (uintptr_t)party.cgroup : party.host << 32 | party.number;
         struct subject *subject = table_upsert(&gatherer->subjects, &key);
         if (!subject)
             return -ENOMEM;

@@ -37,8 +37,8 @@ static const struct section_schema {
                            "exclude", "depth") },
     [SECTION_RULE] = { "rule", true,
                        KEYS("description", "enabled", "on", "where", "refines", "when", "for", "lost",
-                            "severity", "confidence", "hides", "culprit", "blame", "narrow", "message",
-                            "advice") },
+                            "severity", "confidence", "hides", "culprit", "blame", "narrow", "across_hosts",
+                            "message", "advice") },
 };
 
 struct index_row {

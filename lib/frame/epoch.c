@@ -100,6 +100,19 @@ const struct series *epoch_find_series(const struct epoch *epoch, const char *na
     return NULL;
 }
 
+bool epoch_has_several_hosts(const struct epoch *epoch) {
+    return strchr(epoch->host, ',') != NULL;
+}
+
+char *epoch_host_name(const struct epoch *epoch, uint64_t host, char out[HOST_NAME_SIZE]) {
+    const char *name = epoch->host;
+
+    for (; host > 0 && *name; name++)
+        host -= *name == ',';
+    snprintf(out, HOST_NAME_SIZE, "%.*s", (int)strcspn(name, ","), name);
+    return out;
+}
+
 const char *collector_name(enum collector_kind collector) {
     static const char *const names[COLLECTOR_KIND_COUNT] = { "bpf", "proc", "simulated" };
     return names[collector];

@@ -51,7 +51,7 @@ struct epoch {
     enum collector_kind collector;
     uint64_t interval_ns;
     bool has_wakeups; /* or else frames without them say nothing */
-    char *host;
+    char *host;       /* of joined recordings, a list with commas */
     char *boot_id;
     char *notice;    /* one line: what is missing and how to get it, or "" */
     bool restricted; /* its frames are redacted for `viewer_uid` */
@@ -73,5 +73,13 @@ int epoch_add_series(struct epoch *epoch, const struct series *series);
 int epoch_set_missing(struct epoch *epoch, size_t position, const char *missing);
 /* By name, in any letter case. NULL when there is none. */
 const struct series *epoch_find_series(const struct epoch *epoch, const char *name);
+
+enum {
+    HOST_NAME_SIZE = 65
+};
+
+bool epoch_has_several_hosts(const struct epoch *epoch);
+/* The name for a thread_row.host, or "". Returns `out`. */
+char *epoch_host_name(const struct epoch *epoch, uint64_t host, char out[HOST_NAME_SIZE]);
 
 const char *collector_name(enum collector_kind collector);

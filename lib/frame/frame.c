@@ -57,6 +57,8 @@ int frame_add_thread(struct frame *frame, const struct thread_row *thread, threa
     if (!row)
         return -ENOMEM;
     row->seen_ns = MAX(row->seen_ns, thread->seen_ns);
+    row->rank = MAX(row->rank, thread->rank);
+    row->host = thread->host;
     thread_merge_affinity(row, &frame->names, thread->affinity_ns, thread->affinity);
     *ret = table_position(&frame->threads, row);
     return 0;

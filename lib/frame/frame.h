@@ -68,6 +68,8 @@ struct thread_row {
     uint64_t
         affinity_ns;   /* when its affinity was read, or 0 if it was not. The later reading wins a merge. */
     name_ref affinity; /* the online CPUs that it may run on, as in "0-3,8" */
+    uint64_t rank;     /* its process's MPI rank + 1, or 0 */
+    uint64_t host;     /* where recordings were joined, its place in the list in epoch.host */
 };
 
 struct count {
@@ -208,6 +210,12 @@ void frame_reset(struct frame *frame, size_t counter_count);
 
 /* Finds or adds a thread. */
 int frame_add_thread(struct frame *frame, const struct thread_row *thread, thread_ref *ret);
+
+/* Drops the ids. Rank and host are no part of the key, so the serial goes on to keep those apart. */
+static inline void thread_forget_ids(struct thread_row *thread) {
+    thread->tid = thread->pid = thread->process_start_ns = 0;
+    thread->serial = thread->host << 32 | thread->rank;
+}
 
 /* Gives `thread` this affinity, unless it has a later one. Both refer to `names`. */
 void thread_merge_affinity(struct thread_row *thread, const struct names *names, uint64_t read_ns,

@@ -80,7 +80,7 @@ static void merge_header(struct frame *into, const struct frame *from) {
 }
 
 static struct thread_row without_identity(struct thread_row thread) {
-    thread.serial = thread.tid = thread.pid = thread.process_start_ns = 0;
+    thread_forget_ids(&thread);
     thread.affinity_ns = thread.affinity = 0;
     thread.name = thread.command;
     return thread;

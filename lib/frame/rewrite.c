@@ -51,6 +51,8 @@ int owner_add(const struct owner *owner, struct names *names, struct table *thre
     if (!row)
         return -ENOMEM;
     row->seen_ns = MAX(row->seen_ns, key.seen_ns);
+    row->rank = MAX(row->rank, key.rank);
+    row->host = key.host;
     thread_merge_affinity(row, names, has_affinity ? key.affinity_ns : 0, key.affinity);
     *ret_thread = table_position(threads, row);
     return 0;

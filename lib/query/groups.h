@@ -163,6 +163,7 @@ struct query {
     struct table cgroup_taken; /* of bool, by name */
     struct table threads;      /* of struct thread_facts */
     struct table identities;
+    struct table hosts; /* their names */
 };
 
 static inline uint32_t query_place_of_cpu(const struct query *query, uint64_t cpu) {

@@ -76,6 +76,19 @@ static void find_sight(struct query *query, const struct filter *filter) {
         query->sight = filter_selects_tasks(filter) ? SIGHT_OWN_PART : SIGHT_OTHERS_RUN;
 }
 
+static int list_hosts(struct query *query) {
+    table_truncate(&query->hosts, 0);
+    for (const char *rest = query->epoch->host; *rest; rest += *rest == ',') {
+        size_t length = strcspn(rest, ",");
+        char *name = table_append(&query->hosts, 1);
+        if (!name)
+            return -ENOMEM;
+        snprintf(name, HOST_NAME_SIZE, "%.*s", (int)length, rest);
+        rest += length;
+    }
+    return 0;
+}
+
 int query_identify_tasks(struct query *query, const struct filter *filter) {
     const struct frame *frame = query->frame;
 
@@ -98,6 +111,8 @@ int query_identify_tasks(struct query *query, const struct filter *filter) {
         bool thread = kind == DIMENSION_THREAD || kind == DIMENSION_WAKER_THREAD;
         if ((process || thread) && choose_representatives(query, process) < 0)
             return -ENOMEM;
+        if (kind == DIMENSION_HOST && list_hosts(query) < 0)
+            return -ENOMEM;
     }
     return 0;
 }
@@ -107,6 +122,8 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
     const struct thread_row *row = frame_thread(query->frame, thread);
     const struct thread_facts *facts = table_at(&query->threads, thread);
 
+    if (kind == DIMENSION_HOST)
+        return row->host < query->hosts.count ? row->host : GROUP_KEY_NONE;
     if (row->kind == THREAD_UNATTRIBUTED)
         return GROUP_KEY_UNATTRIBUTED;
     if (row->kind == THREAD_IDLE && kind >= DIMENSION_WAKER_PU)
@@ -121,6 +138,8 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
         return row->uid == UID_UNKNOWN ? GROUP_KEY_OTHER : row->uid;
     if (row->kind == THREAD_OTHER)
         return GROUP_KEY_OTHER;
+    if (kind == DIMENSION_RANK)
+        return row->rank ? row->rank - 1 : GROUP_KEY_NONE;
     if (kind == DIMENSION_COMMAND)
         return row->command;
     return kind == DIMENSION_THREAD || kind == DIMENSION_WAKER_THREAD ? facts->thread : facts->process;
@@ -154,6 +173,8 @@ struct key query_key(const struct query *query, size_t group, size_t dimension) 
         return (struct key){ .type = KEY_NUMBER,
                              .number = frame_thread(frame, key)->pid,
                              .name = frame_name(frame, frame_thread(frame, key)->command) };
+    case DIMENSION_HOST:
+        return (struct key){ .type = KEY_TEXT, .text = table_at(&query->hosts, key) };
     case DIMENSION_THREAD:
     case DIMENSION_WAKER_THREAD:
         return (struct key){ .type = KEY_NUMBER,

@@ -27,6 +27,7 @@ int query_new(const struct grouping *grouping, struct query **ret) {
         .place_of_cpu = ARRAY_OF(uint32_t),
         .cgroup_taken = ARRAY_OF(bool),
         .threads = ARRAY_OF(struct thread_facts),
+        .hosts = ARRAY_OF(char[HOST_NAME_SIZE]),
     };
     for (size_t i = 0; i < grouping->count; i++) {
         query->by_places_only &= dimension_is_place(grouping->dimensions[i]);
@@ -52,6 +53,7 @@ void query_free(struct query *query) {
     table_release(&query->cgroup_taken);
     table_release(&query->threads);
     table_release(&query->identities);
+    table_release(&query->hosts);
     free(query);
 }
 
@@ -297,8 +299,8 @@ static void begin_run(struct query *query, const struct filter *filter) {
         !filter->has_cpus && !filter->pids.count && !filter->uids.count && !filter->job;
     for (size_t i = 0; i < query->grouping.count; i++) {
         struct dimension by = query->grouping.dimensions[i];
-        query->tells_threads_apart |=
-            by.kind == DIMENSION_PROCESS || by.kind == DIMENSION_THREAD || by.kind == DIMENSION_COMMAND;
+        query->tells_threads_apart |= by.kind == DIMENSION_RANK || by.kind == DIMENSION_PROCESS ||
+                                      by.kind == DIMENSION_THREAD || by.kind == DIMENSION_COMMAND;
         query->takes_cgroup_readings &=
             by.kind == DIMENSION_CGROUP || (by.kind == DIMENSION_LEVEL && by.level == HWLOC_OBJ_MACHINE);
     }

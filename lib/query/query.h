@@ -61,6 +61,8 @@ bool query_find_holder(struct query *outer, const struct query *inner, size_t po
 bool query_group_is_object(const struct query *query, size_t position);
 /* Whether it is a cgroup that has a reading, but no thread that ran or waited. */
 bool query_group_has_only_readings(const struct query *query, size_t position);
+/* One of the threads in a group of a process or thread. */
+const struct thread_row *query_group_thread(const struct query *query, size_t position);
 /* The same number in every frame for the same keys, and never 0. A reused pid gets another. */
 uint64_t query_group_identity(const struct query *query, size_t position);
 /* Exact, unless the group has no CPU or none that was online. */

@@ -48,6 +48,11 @@ bool query_group_has_only_readings(const struct query *query, size_t position) {
     return !query->by_places_only && group->member.thread == NO_MEMBER;
 }
 
+const struct thread_row *query_group_thread(const struct query *query, size_t position) {
+    return frame_thread(query->frame,
+                        ((const struct group *)table_at(&query->groups, position))->member.thread);
+}
+
 static uint64_t mix(uint64_t hash, uint64_t word) {
     hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     return hash ^ hash >> 29;

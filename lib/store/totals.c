@@ -35,7 +35,7 @@ static int coarsen(struct booking *booking, void *context) {
     const struct totals *totals = context;
     struct thread_row *thread = &booking->owner.thread;
 
-    thread->serial = thread->tid = thread->pid = thread->process_start_ns = 0;
+    thread_forget_ids(thread);
     booking->owner.name = booking->owner.command;
     drop_command(&booking->culprit);
     if (totals->detail >= TOTALS_NO_CULPRITS)

@@ -30,7 +30,7 @@ static const enum cell layouts[TABLES][COLUMNS_MAX] = {
     { CELL_CPU, CELL_THREAD, CELL_NAME, CELL_TIME, CELL_CPU, CELL_THREAD, CELL_NAME },
 };
 
-/* A thread's last columns, its affinity, are stored in frames only. */
+/* A thread's last columns, from its affinity on, are stored in frames only. */
 static size_t width_of(const struct table *rows) {
     return MIN(rows->row_size / sizeof(uint64_t), (size_t)COLUMNS_MAX);
 }

@@ -36,7 +36,7 @@ _topotop_argument() {
     case $1:$2 in
     --by:*)
         _topotop_offer_item pu core l1 l2 l3 l4 l5 group numa die package machine kind cgroup process thread \
-            command user function culprit-cgroup culprit-process \
+            command user region rank host function culprit-cgroup culprit-process \
             waker-pu waker-cgroup waker-process waker-thread
         ;;
     --format:*) _topotop_offer "" table json csv ;;

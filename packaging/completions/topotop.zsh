@@ -20,7 +20,8 @@ _topotop() {
     local program=${(Q)words[1]/#\~\//$HOME/} line short long argument text action
     local -a command commands specs match mbegin mend
     local -a dimensions=(pu core l1 l2 l3 l4 l5 group numa die package machine kind cgroup process thread
-        command user function culprit-cgroup culprit-process waker-pu waker-cgroup waker-process waker-thread)
+        command user region rank host function culprit-cgroup culprit-process
+        waker-pu waker-cgroup waker-process waker-thread)
     local -A actions=(
         --by "_sequence compadd - $dimensions"
         --format '(table json csv)'

@@ -27,7 +27,7 @@ REPLY_FIELDS = {**_schema("kind job wrong_usage error from_ns until_ns kept_star
                 4: ("error", BYTES)}
 TABLES = {
     "threads": "kind serial tid pid process_start_ns uid job outer_job name command "
-               "seen_ns affinity_ns affinity",
+               "seen_ns affinity_ns affinity rank host",
     "cpus": "cpu start_ns end_ns covered_ns flags",
     "work": "cpu thread cgroup run_ns wait_ns wait_max_ns waits switches "
             "preemptions migrations flags unscaled",

@@ -45,7 +45,7 @@ static unsigned view_traits(const struct options *options) {
         if (!dimension_is_place(dimension))
             traits &= ~(unsigned)VIEW_WHOLE_CPUS;
         if (dimension.kind == DIMENSION_PROCESS || dimension.kind == DIMENSION_THREAD ||
-            dimension.kind == DIMENSION_COMMAND)
+            dimension.kind == DIMENSION_COMMAND || dimension.kind == DIMENSION_RANK)
             traits &= ~(unsigned)VIEW_HISTOGRAMS;
     }
     return traits;

@@ -1,6 +1,7 @@
 #include "tui/commands/explain.h"
 
 #include "lib/base/time.h"
+#include "tui/commands/explain_hosts.h"
 #include "tui/commands/explain_output.h"
 #include "tui/commands/runs_output.h"
 #include "tui/source/span.h"
@@ -86,6 +87,8 @@ int explain_run(const struct options *options) {
     if (r < 0)
         return r;
     int status = span_run(&bounded, &consumer);
+    if (status == 0)
+        status = explain_each_host(options, state.explanation.explainer);
     r = conclude(&state);
     return status != 0 ? status : r;
 }

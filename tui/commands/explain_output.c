@@ -38,22 +38,23 @@ static json_t *party_to_json(const struct party *party) {
                                                         : json_integer((json_int_t)party->number);
     if (!party->name)
         return json_pack("{so}", dimension_name(party->level), key);
-    return json_pack("{so so so}", dimension_name(party->level), key, "name", json_text(party->name),
-                     "cgroup", party->cgroup ? json_text(party->cgroup) : json_null());
+    return json_pack("{so so so so*}", dimension_name(party->level), key, "name", json_text(party->name),
+                     "cgroup", party->cgroup ? json_text(party->cgroup) : json_null(), "rank",
+                     party->rank ? json_integer((json_int_t)party->rank - 1) : NULL);
 }
 
 static json_t *finding_to_json(const struct finding *finding) {
     char cpus[CPULIST_TEXT_SIZE];
 
     cpulist_format(&finding->cpus, cpus, sizeof(cpus));
-    return json_pack("{so so so so ss sf sf sf sf sf so so so* so*}", "rule", json_text(finding->rule),
-                     "subject", party_to_json(&finding->subject), "culprit", party_to_json(&finding->culprit),
-                     "where", party_to_json(&finding->where), "cpus", cpus, "start",
-                     ns_to_seconds(finding->start_ns), "end", ns_to_seconds(finding->end_ns), "lost_s",
-                     finding->lost_s, "severity", finding->severity, "confidence", finding->confidence,
-                     "message", json_text(finding->message), "advice", json_text(finding->advice),
-                     "subject_code", code_to_json(&finding->subject_code), "culprit_code",
-                     code_to_json(&finding->culprit_code));
+    return json_pack(
+        "{so so so so ss sf sf sf sf sf so so so* so* so*}", "rule", json_text(finding->rule), "subject",
+        party_to_json(&finding->subject), "culprit", party_to_json(&finding->culprit), "where",
+        party_to_json(&finding->where), "cpus", cpus, "start", ns_to_seconds(finding->start_ns), "end",
+        ns_to_seconds(finding->end_ns), "lost_s", finding->lost_s, "severity", finding->severity,
+        "confidence", finding->confidence, "message", json_text(finding->message), "advice",
+        json_text(finding->advice), "subject_code", code_to_json(&finding->subject_code), "culprit_code",
+        code_to_json(&finding->culprit_code), "host", *finding->host ? json_text(finding->host) : NULL);
 }
 
 static json_t *phase_to_json(const struct phase *phase) {
@@ -103,6 +104,7 @@ struct csv_row {
 struct csv_sheet {
     struct csv csv;
     bool simulated;
+    bool has_hosts;
 };
 
 static void put_number_if(struct csv *csv, bool present, double number) {
@@ -135,6 +137,8 @@ static void put_row(struct csv_sheet *sheet, struct csv_row row) {
     csv_text(csv, row.message);
     csv_text(csv, finding->advice);
     csv_text(csv, row.change ? row.change : "");
+    if (sheet->has_hosts)
+        csv_text(csv, finding->host);
     if (sheet->simulated)
         csv_text(csv, "true");
     csv_end_row(csv);
@@ -145,11 +149,14 @@ static void put_warning(const char *sentence, void *sheet) {
 }
 
 static int print_csv(const struct explanation *explanation, FILE *stream) {
-    struct csv_sheet sheet = { { .stream = stream }, explanation->collector == COLLECTOR_SIMULATED };
+    struct csv_sheet sheet = { { .stream = stream },
+                               explanation->collector == COLLECTOR_SIMULATED,
+                               strchr(explanation->host, ',') != NULL };
 
-    fprintf(stream,
-            "type,rule,start,end,subject,culprit,where,lost_s,severity,confidence,message,advice,change%s\n",
-            sheet.simulated ? ",simulated" : "");
+    fprintf(
+        stream,
+        "type,rule,start,end,subject,culprit,where,lost_s,severity,confidence,message,advice,change%s%s\n",
+        sheet.has_hosts ? ",host" : "", sheet.simulated ? ",simulated" : "");
     for (size_t i = 0; i < explainer_finding_count(explanation->explainer); i++) {
         const struct finding *found = explainer_finding(explanation->explainer, i);
         put_row(&sheet, (struct csv_row){ "finding", found->rule, found->start_ns, found->end_ns, found,
@@ -198,12 +205,15 @@ static int print_line(const char *lead, const char *raw, FILE *stream) {
 static int print_finding(const struct explanation *explanation, size_t rank, FILE *stream) {
     const struct finding *finding = explainer_finding(explanation->explainer, rank);
     char rule[TEXT_ESCAPED_SIZE(CONFIG_HEADER_MAX)];
+    char host[TEXT_ESCAPED_SIZE(HOST_NAME_SIZE)];
     char lost[AMOUNT_TEXT_SIZE];
     char start[VALUE_TEXT_SIZE];
     char end[VALUE_TEXT_SIZE];
 
     fprintf(stream, "\n%zu. %s: ", rank + 1,
             text_escape(finding->rule, terminal_text_target(), rule, sizeof(rule)));
+    if (*finding->host)
+        fprintf(stream, "on %s, ", text_escape(finding->host, terminal_text_target(), host, sizeof(host)));
     if (finding->lost_s > 0)
         fprintf(stream, "%s lost, ", amount_format(finding->lost_s, UNIT_SECONDS, lost));
     fprintf(stream, "%s to %s, severity %.0f%%, confidence %.0f%%\n",

@@ -37,6 +37,7 @@ struct recorder {
 
 static void recorder_release(struct recorder *recorder) {
     free(recorder->program);
+    free(recorder->file.path);
     closep(&recorder->file.fd);
     recording_writer_free(recorder->writer);
     anonymizer_free(recorder->edit.anonymizer);

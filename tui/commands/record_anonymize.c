@@ -167,6 +167,8 @@ int anonymize_entries(struct table *entries) {
         "governor",
         "exit_status",
         "wall_s",
+        "rank",
+        "ranks",
         "OMP_NUM_THREADS",
         "OMP_PLACES",
         "OMP_PROC_BIND",

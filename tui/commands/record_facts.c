@@ -11,6 +11,7 @@
 #include "tui/commands/record_program.h"
 #include "tui/output/units.h"
 #include "tui/screens/cpu_text.h"
+#include "tui/source/launch.h"
 #include "tui/source/replay.h"
 
 enum {
@@ -173,6 +174,8 @@ int facts_of_run(struct metadata *metadata, const struct options *options, const
         r = add_command(entries, options->span.command);
     if (r >= 0 && program)
         r = program_describe(program, entries);
+    if (r >= 0)
+        r = launch_describe(entries);
     if (r >= 0)
         r = add_environment(entries);
     return r < 0 ? r : add_active_users(&metadata->users);

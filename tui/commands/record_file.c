@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+
+#include "tui/source/launch.h"
 
 static int refuse_existing(const char *path) {
     return log_error(-EEXIST, "%s exists; choose another name, or overwrite it with --force", path);
@@ -33,11 +36,14 @@ static int take_stdout(struct record_file *file) {
 }
 
 int record_file_prepare(struct record_file *file, const struct options *options) {
-    const char *path = options->record.path;
     struct stat status;
 
-    if (!path)
+    if (!options->record.path)
         return log_error(ERROR_USAGE, "record needs -o FILE");
+    int r = launch_expand_path(options->record.path, &file->path);
+    if (r < 0)
+        return r;
+    const char *path = file->path;
     bool to_stdout = strcmp(path, "-") == 0;
     bool exists = (to_stdout ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
     file->label = to_stdout ? "stdout" : path;
@@ -53,7 +59,7 @@ int record_file_prepare(struct record_file *file, const struct options *options)
 }
 
 int record_file_open(struct record_file *file, const struct options *options) {
-    const char *path = options->record.path;
+    const char *path = file->path;
     struct stat status;
 
     if (file->fd >= 0)
@@ -62,11 +68,20 @@ int record_file_open(struct record_file *file, const struct options *options) {
     file->created = file->fd >= 0;
     /* O_CREAT again, for the kernel's protection of others' files in shared folders. */
     if (file->fd < 0 && errno == EEXIST)
-        file->fd = open(
-            path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC | (options->record.force ? O_TRUNC : 0), 0666);
+        file->fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
     if (file->fd < 0 || fstat(file->fd, &status) < 0)
         return log_errno(-errno, "cannot write to %s", path);
-    return holds_data(&status) && !options->record.force ? refuse_existing(path) : 0;
+    /* Ranks start together, so each may have found the file empty. Not all file systems have locks. */
+    if (S_ISREG(status.st_mode) && flock(file->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+        file->created = false;
+        return log_error(
+            -EBUSY, "%s is being recorded to; to give each rank its own file, put %%r in the name", path);
+    }
+    if (holds_data(&status) && !options->record.force)
+        return refuse_existing(path);
+    return S_ISREG(status.st_mode) && status.st_size > 0 && ftruncate(file->fd, 0) < 0
+               ? log_errno(-errno, "cannot write to %s", path)
+               : 0;
 }
 
 int record_file_close(struct record_file *file) {

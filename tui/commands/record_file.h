@@ -4,6 +4,7 @@
 #include "tui/options.h"
 
 struct record_file {
+    char *path; /* with %h and %r replaced */
     const char *label;
     int fd;
     bool created;

@@ -97,6 +97,8 @@ int runs_run(const struct options *options) {
     TABLE_FOREACH(const char *, path, &options->operands)
         r = r < 0 ? r : search_path(&search, *path);
     if (r >= 0)
+        r = search_jobs(&search);
+    if (r >= 0)
         r = check_keys(&search);
     if (r < 0)
         return r;

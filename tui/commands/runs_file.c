@@ -13,7 +13,7 @@ const char *run_status_name(enum run_status status) {
     return names[status];
 }
 
-static void describe_extent(struct run *run) {
+void run_describe_extent(struct run *run) {
     time_t start = (time_t)(run->extent.wall_start_ns / NS_PER_S);
     struct tm local = { 0 };
 
@@ -29,6 +29,7 @@ int run_read(struct recording *recording, const char *path, struct run *ret, str
     const struct summary *summary = NULL;
 
     *ret = (struct run){ .path = strdup(path),
+                         .files = names_empty(),
                          .simulated = metadata->simulated,
                          .job = metadata->job,
                          .tags = PAIRS,
@@ -42,7 +43,7 @@ int run_read(struct recording *recording, const char *path, struct run *ret, str
         r = pairs_set_all(&ret->entries, &summary->entries);
     if (r < 0)
         return reason_set(why, r, "cannot read %s: %s", path, recording_strerror(r));
-    describe_extent(ret);
+    run_describe_extent(ret);
     ret->lacks_intervals = pairs_get(&ret->entries, INCOMPLETE_KEY);
     if (metadata->entries.count == 0) {
         ret->status = RUN_DAMAGED;
@@ -56,6 +57,7 @@ int run_read(struct recording *recording, const char *path, struct run *ret, str
 
 void run_release(struct run *run) {
     free(run->path);
+    names_release(&run->files);
     pairs_release(&run->tags);
     pairs_release(&run->entries);
 }

@@ -11,6 +11,7 @@ enum run_status {
 
 struct run {
     char *path;
+    struct names files; /* of a job whose ranks have one each, else empty; `path` is the first */
     enum run_status status;
     bool simulated;
     bool lacks_intervals; /* or may, though the file is intact */
@@ -24,6 +25,8 @@ struct run {
 
 /* Release `ret` in every case. A run that is not complete gets a notice. */
 int run_read(struct recording *recording, const char *path, struct run *ret, struct reason *why);
+/* Sets `start` and `seconds`. */
+void run_describe_extent(struct run *run);
 void run_release(struct run *run);
 bool run_is_whole_job(const struct run *run);
 const char *run_status_name(enum run_status status);

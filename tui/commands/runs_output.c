@@ -51,6 +51,11 @@ static int append_run(json_t *runs, const struct listing *listing, const struct 
     json_auto_t *qualities = json_object();
     int failed = json_object_set(object, "values", values) | json_object_set(object, "quality", qualities);
 
+    if (names_count(&found->run->files) > 1)
+        failed |= json_put(object, "files", json_array());
+    for (uint64_t file = 1; file < names_count(&found->run->files); file++)
+        failed |= json_array_append_new(json_object_get(object, "files"),
+                                        json_text(names_get(&found->run->files, file)));
     for (uint64_t key = 1; key <= listing->chosen; key++) {
         const char *name = names_get(&listing->search->keys, key);
         const struct run_cell *cell = &found->cells[key];
@@ -96,11 +101,13 @@ static int choose_columns(struct listing *listing, bool for_people) {
     const struct search *search = listing->search;
     bool any_incomplete = !for_people;
     bool any_simulated = false;
+    bool any_joined = false;
     bool any_command = !for_people;
     int failed = add_column(listing, "file");
 
     TABLE_FOREACH(const struct found_run, found, &search->found) {
         any_incomplete |= found->run->status != RUN_COMPLETE;
+        any_joined |= names_count(&found->run->files) > 1;
         any_simulated |= found->run->simulated;
         any_command |= run_text(found->run, "command") != NULL;
     }
@@ -109,7 +116,7 @@ static int choose_columns(struct listing *listing, bool for_people) {
         failed |= add_column(listing, names_get(&search->keys, key));
     if (listing->chosen == 0) {
         failed = failed || add_column(listing, "start") || add_column(listing, "seconds") ||
-                 add_column(listing, "host");
+                 add_column(listing, "host") || (any_joined && add_column(listing, "ranks"));
         TABLE_FOREACH(const struct found_run, found, &search->found)
             failed |= add_tag_columns(listing, found->run);
         failed |= any_command && (add_column(listing, "exit_status") || add_column(listing, "command"));

@@ -6,12 +6,13 @@
 
 #include "lib/base/suggest.h"
 #include "tui/commands/runs_condition.h"
+#include "tui/commands/runs_jobs.h"
 #include "tui/output/report.h"
 
 /* A run under examination. Its totals are read only once a key turns out to need them. */
 struct candidate {
     struct run *run;
-    struct recording *recording;
+    struct recording *recording; /* NULL for a job with several files */
     bool tried_totals;
     const struct epoch *epoch;   /* NULL without totals */
     struct evaluator *evaluator; /* of all the search's metrics, so that the totals are summed once */
@@ -35,6 +36,7 @@ struct search search_empty(const struct monitors *monitors) {
                             .conditions = ARRAY_OF(struct condition),
                             .keys = names_empty(),
                             .found = ARRAY_OF(struct found_run),
+                            .ranks = ARRAY_OF(struct run),
                             .unreadable = PAIRS,
                             .known = names_empty() };
 }
@@ -51,6 +53,9 @@ void search_release(struct search *search) {
         free(condition->text);
     TABLE_FOREACH(struct found_run, found, &search->found)
         found_run_release(found);
+    TABLE_FOREACH(struct run, run, &search->ranks)
+        run_release(run);
+    table_release(&search->ranks);
     table_release(&search->conditions);
     table_release(&search->found);
     pairs_release(&search->unreadable);
@@ -68,7 +73,9 @@ static int read_totals(struct search *search, struct candidate *candidate) {
     candidate->tried_totals = true;
     int r = search->totals ? 0 : frame_new(&search->totals);
     if (r >= 0)
-        r = recording_totals(candidate->recording, &search->cache, &candidate->epoch, search->totals);
+        r = !candidate->recording
+                ? job_totals(run, &search->cache, &candidate->epoch, search->totals)
+                : recording_totals(candidate->recording, &search->cache, &candidate->epoch, search->totals);
     if (r >= 0 || r == -ENOMEM)
         return r;
     candidate->epoch = NULL;
@@ -223,7 +230,35 @@ static int search_file(struct search *search, const char *path, struct reason *w
         return -ENOMEM;
     if (recording_open(path, &recording, why) < 0 || run_read(recording, path, found.run, why) < 0)
         return -EBADF;
+    if (!run_is_rank(found.run))
+        return consider(search, recording, &found);
+    int r = table_extend(&search->ranks, found.run, 1);
+    if (r >= 0)
+        free(TAKE(found.run));
+    return r;
+}
+
+static int consider_job(struct search *search, struct run *job) {
+    CLEANUP(recording_freep) struct recording *recording = NULL;
+    CLEANUP(found_run_release) struct found_run found = { .run = malloc(sizeof(struct run)) };
+    struct reason why;
+
+    if (!found.run)
+        return -ENOMEM;
+    *found.run = *job;
+    *job = (struct run){ 0 };
+    if (names_count(&found.run->files) == 1 && recording_open(found.run->path, &recording, &why) < 0)
+        return log_error(-EIO, "%s", why.text);
     return consider(search, recording, &found);
+}
+
+int search_jobs(struct search *search) {
+    int r = runs_fold_jobs(&search->ranks);
+
+    TABLE_FOREACH(struct run, run, &search->ranks)
+        if (r >= 0 && run->path)
+            r = consider_job(search, run);
+    return r == -ENOMEM ? log_errno(r, "cannot search the jobs") : r;
 }
 
 static int note_unreadable(struct search *search, const char *path, const struct reason *why) {

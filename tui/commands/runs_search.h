@@ -24,6 +24,7 @@ struct search {
     struct table conditions; /* of struct condition */
     struct names keys;       /* to look up in each run that is found; the first is number 1 */
     struct table found;      /* of struct found_run */
+    struct table ranks;      /* of struct run: those that wait for search_jobs() */
     struct table unreadable; /* PAIRS: a file, and why */
     size_t examined;
     struct names known; /* the keys that some run had, and those that were asked for and found */
@@ -36,6 +37,8 @@ void search_release(struct search *search);
 
 /* A recording, or a folder of them. Logs its errors; a file in a folder is only noted as unreadable. */
 int search_path(struct search *search, const char *path);
+/* After all paths: considers the recordings of ranks, each job as one run. Logs its errors. */
+int search_jobs(struct search *search);
 /* Whether any examined run had the key, or it is a metric. If not, `why` has the nearest. */
 bool search_knows(struct search *search, const char *key, struct reason *why);
 

@@ -1,7 +1,5 @@
 #include "tui/source/history.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -11,11 +9,11 @@
 #include "tui/source/coverage.h"
 #include "tui/source/host.h"
 #include "tui/source/replay.h"
+#include "tui/source/scratch.h"
 
 struct fetch {
     struct source *daemon;
     const struct options *options;
-    const char *directory;
     int fd;
     struct recording_writer *writer;
     struct coverage coverage;
@@ -73,12 +71,6 @@ int history_make_request(const struct options *options, struct request *ret) {
     return 0;
 }
 
-static int check_write(const struct fetch *fetch, int r) {
-    return r < 0 ? log_error(r, "cannot hold that span in %s: %s; set TMPDIR to another directory",
-                             fetch->directory, strerror(-r))
-                 : 0;
-}
-
 static int name_user(struct table *users, uint64_t uid) {
     char number[24];
 
@@ -129,29 +121,19 @@ static int receive(struct fetch *fetch, bool stores, struct reply *ret) {
         else if (*event.reply.error.text)
             r = source_log_refusal(&event.reply);
         else if (stores && event.kind == SOURCE_EPOCH)
-            r = check_write(fetch, store_epoch(fetch, source_epoch(fetch->daemon)));
+            r = scratch_check(store_epoch(fetch, source_epoch(fetch->daemon)));
         else if (stores && event.kind == SOURCE_FRAME)
-            r = check_write(fetch, store_frame(fetch, event.frame));
+            r = scratch_check(store_frame(fetch, event.frame));
     }
     *ret = event.reply;
     return r;
-}
-
-/* Not O_TMPFILE, which NFS lacks, and overlayfs before Linux 6.10. */
-static int open_nameless(struct fetch *fetch) {
-    char path[PATH_MAX];
-
-    if (snprintf(path, sizeof(path), "%s/topotop-XXXXXX", fetch->directory) >= PATH_MAX)
-        return check_write(fetch, -ENAMETOOLONG);
-    fetch->fd = mkostemp(path, O_CLOEXEC);
-    return check_write(fetch, fetch->fd < 0 || unlink(path) < 0 ? -errno : 0);
 }
 
 static int fetch_span(struct fetch *fetch, struct request request) {
     struct reply first = { 0 };
     struct reply last;
 
-    int r = open_nameless(fetch);
+    int r = scratch_open(&fetch->fd);
     if (r >= 0)
         r = source_request(fetch->daemon, request);
     if (r >= 0)
@@ -160,7 +142,7 @@ static int fetch_span(struct fetch *fetch, struct request request) {
         r = receive(fetch, true, &last);
     if (r >= 0)
         r = coverage_report(&fetch->coverage, &first.history, fetch->options->interval_ns);
-    return r < 0 ? r : check_write(fetch, recording_finish(fetch->writer, NULL));
+    return r < 0 ? r : scratch_check(recording_finish(fetch->writer, NULL));
 }
 
 /* The daemon has chosen the frames, and the users' names are this machine's. */
@@ -180,12 +162,8 @@ static int open_as_replay(int fd, struct options *options) {
 }
 
 int history_open(struct source *daemon, struct request request, struct options *options) {
-    const char *chosen = getenv("TMPDIR");
-    /* Not /tmp, which is often memory. */
-    CLEANUP(fetch_release)
-    struct fetch fetch = { daemon, options, chosen && *chosen ? chosen : "/var/tmp", .fd = -1 };
+    CLEANUP(fetch_release) struct fetch fetch = { daemon, options, .fd = -1 };
 
-    signal(SIGXFSZ, SIG_IGN);
     int r = host_add_users(options);
     if (r >= 0)
         r = fetch_span(&fetch, request);

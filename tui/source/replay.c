@@ -233,7 +233,9 @@ int replay_open(struct options *options) {
     struct replay *replay = options->replay = malloc(sizeof(*replay));
     if (!replay)
         return log_errno(-ENOMEM, "cannot read %s", path);
-    *replay = (struct replay){ .label = strcmp(path, "-") == 0 ? "standard input" : path,
+    *replay = (struct replay){ .label = options->source.replays.count > 1 ? "the job"
+                                        : strcmp(path, "-") == 0          ? "standard input"
+                                                                          : path,
                                .users = PAIRS,
                                .speed = 1 };
 

@@ -10,6 +10,7 @@
 #include "tui/source/daemon_socket.h"
 #include "tui/source/history.h"
 #include "tui/source/host.h"
+#include "tui/source/joined.h"
 #include "tui/source/needs.h"
 #include "tui/source/private.h"
 #include "tui/source/remote.h"
@@ -406,7 +407,7 @@ int source_prepare(struct options *options) {
     if (options->source.replay && host)
         return log_error(ERROR_USAGE, "--replay reads a file of this machine, and does not go with --host");
     if (options->source.replay)
-        return replay_open(options);
+        return options->source.replays.count > 1 ? joined_open(options) : replay_open(options);
     if (options->span.since.kind || options->span.until.kind)
         return host ? open_remote_history(options) : open_history(options);
     return host ? remote_open(options, false) : host_check_filter(options);
