@@ -48,9 +48,10 @@ static bool is_of_party(const struct frame *frame, const struct sample_row *row,
     case DIMENSION_CGROUP:
         return strcmp(frame_name(frame, row->cgroup), party->cgroup) == 0;
     case DIMENSION_THREAD:
-        return thread->tid == party->number;
+        return thread->tid == party->number && thread->host == party->host;
     default:
-        return dimension_is_place(party->level) || (party->pid && thread->pid == party->pid);
+        return dimension_is_place(party->level) ||
+               (party->pid && thread->pid == party->pid && thread->host == party->host);
     }
 }
 

@@ -27,6 +27,7 @@ enum piece_kind {
     PIECE_MEAN, /* from here on, they take an expression */
     PIECE_TOTAL,
     PIECE_PEAK,
+    PIECE_RATIO,
     PIECE_IF,
     PIECE_TEXT, /* and these have no name of their own */
     PIECE_ADVICE,
@@ -34,7 +35,7 @@ enum piece_kind {
 
 static const char *const piece_names[PIECE_TEXT] = {
     "or",         "and",           "subject", "culprit", "where", "cpus",  "lost", "duration", "severity",
-    "confidence", "culprit_share", "change",  "drift",   "mean",  "total", "peak", "if",
+    "confidence", "culprit_share", "change",  "drift",   "mean",  "total", "peak", "ratio",    "if",
 };
 
 struct piece {
@@ -82,6 +83,15 @@ static int name_piece(const char *name, struct piece *piece, struct config_origi
                         suggestions_text(&nearest));
 }
 
+static int add_figure(char *expression, struct config_origin origin, struct template_reader *reader,
+                      struct reason *why) {
+    if (reader->figure_count == FIGURES_MAX)
+        return config_error(why, origin, "more than the limit of %d expressions in a rule's templates",
+                            FIGURES_MAX);
+    return monitors_add_expression(reader->monitors, reader->section, origin, text_trim(expression),
+                                   &reader->figures[reader->figure_count++], why);
+}
+
 static int parse_placeholder(char *inside, struct config_origin origin, struct template_reader *reader,
                              struct piece *piece, struct reason *why) {
     char *expression = inside;
@@ -93,14 +103,18 @@ static int parse_placeholder(char *inside, struct config_origin origin, struct t
         return expression ? config_error(why, origin, "{%s} takes no expression", name) : 0;
     if (!expression)
         return config_error(why, origin, "write {%s: EXPRESSION}", name);
-    if (reader->figure_count == FIGURES_MAX)
-        return config_error(why, origin, "more than the limit of %d expressions in a rule's templates",
-                            FIGURES_MAX);
     expression = text_trim(expression);
     take_unit(expression, piece);
-    piece->figure = reader->figure_count++;
-    return monitors_add_expression(reader->monitors, reader->section, origin, expression,
-                                   &reader->figures[piece->figure], why);
+    piece->figure = reader->figure_count;
+    if (piece->kind != PIECE_RATIO)
+        return add_figure(expression, origin, reader, why);
+
+    char *to = strcasestr(expression, " to ");
+    if (!to)
+        return config_error(why, origin, "write {ratio: EXPRESSION to EXPRESSION}");
+    *to = '\0';
+    int r = add_figure(expression, origin, reader, why);
+    return r < 0 ? r : add_figure(to + strlen(" to "), origin, reader, why);
 }
 
 int template_parse(struct template *template, const struct config_entry *entry,
@@ -167,6 +181,9 @@ static int put_figure(const struct piece *piece, const struct figure *figure, FI
     double number = figure->weighted / figure->weight;
     if (piece->kind == PIECE_IF)
         return fabs(number) >= 0.5;
+    if (piece->kind == PIECE_RATIO)
+        return figure[1].total != 0 &&
+               put_amount(figure->total / figure[1].total, piece->has_unit ? piece->unit : UNIT_NUMBER, out);
     if (piece->kind != PIECE_MEAN)
         number = piece->kind == PIECE_TOTAL ? figure->total : figure->peak;
     put_amount(number, piece->has_unit ? piece->unit : figure->unit, out);

@@ -61,6 +61,14 @@ struct wakeup_sums {
 /* In place of a subject's CPU or thread. */
 #define NO_MEMBER UINT64_MAX
 
+/* What the samples say of a group's run time. See teams.h. */
+struct spin {
+    uint64_t sampled_ns;
+    uint64_t mpi_ns;
+    uint64_t openmp_ns;
+    uint64_t team; /* a position in query.teams + 1, or 0 */
+};
+
 struct group {
     uint64_t key[DIMENSIONS_MAX];
     struct subject member; /* one of those in it, by which it is found in other queries */
@@ -83,6 +91,7 @@ struct group {
     uint64_t migrations_llc;
     uint64_t migrations_numa;
     struct wakeup_sums wakeups;
+    struct spin spin;
     uint64_t placed_ns; /* run time of processes whose pages were sampled */
     uint64_t remote_ns;
     uint64_t page_node;    /* the one with the largest part of placed_ns, */
@@ -141,6 +150,7 @@ struct query {
     bool tells_wakers_apart;
     bool finds_pairs;
     bool splits_waits;
+    bool splits_runs;
 
     const struct epoch *epoch;
     const struct frame *frame;
@@ -156,6 +166,7 @@ struct query {
     struct table histograms;
     struct table readings;
     struct table nodes;
+    struct table teams;
     struct functions functions;
     uint64_t run_ns; /* of all groups */
 

@@ -12,6 +12,7 @@
 #include "lib/frame/pages.h"
 #include "lib/frame/samples.h"
 #include "lib/query/groups.h"
+#include "lib/query/teams.h"
 #include "lib/topology/speed.h"
 
 struct scope {
@@ -225,6 +226,18 @@ static const struct scheduler_metric scheduler_metrics[] = {
       .compute = page_node_share },
     { "samples", "Samples of the running code", UNIT_COUNT, .needs_samples = true, .by_function = true,
       SUM_OF(samples) },
+    { "runtime_s", "Run time inside MPI and OpenMP runtimes, which is mostly spinning", UNIT_SECONDS,
+      .needs_samples = true, .additive = true, .attribute = team_runtime },
+    { "useful_s", "Run time outside MPI and OpenMP runtimes", UNIT_SECONDS, .needs_samples = true,
+      .additive = true, .attribute = team_useful },
+    { "team_size", "Busy threads of a thread's MPI job, or else of its process", UNIT_COUNT,
+      .needs_samples = true, .attribute = team_size },
+    { "peers", "Threads of its team that spin while they wait for this thread", UNIT_COUNT,
+      .needs_samples = true, .attribute = team_peers },
+    { "peer_useful_s", "The mean useful_s of those threads", UNIT_SECONDS, .needs_samples = true,
+      .attribute = team_peer_useful },
+    { "peer_runtime_s", "The mean runtime_s of those threads", UNIT_SECONDS, .needs_samples = true,
+      .attribute = team_peer_runtime },
     { "seconds", "Length of the interval", UNIT_SECONDS, .by_culprit = true, .needs_no_cpu = true,
       .compute = span_seconds },
     { "cpu_count", "CPUs of the row that the filter takes", UNIT_COUNT, .by_culprit = true,
@@ -270,6 +283,8 @@ static bool splits_waits(const struct scheduler_metric *metric) {
 void metric_prepare(const struct metric *metric, struct query *query) {
     query->splits_waits |= splits_waits(metric->scheduler);
     query->finds_pairs |= metric->scheduler && metric->scheduler->compute == wakeups_pair;
+    query->splits_runs |=
+        metric->scheduler && metric->scheduler->needs_samples && metric->scheduler->attribute;
 }
 
 bool metric_needs_pairs(const struct metric *metric) {

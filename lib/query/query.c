@@ -7,6 +7,7 @@
 #include "lib/base/time.h"
 #include "lib/frame/histogram.h"
 #include "lib/query/groups.h"
+#include "lib/query/teams.h"
 
 int query_new(const struct grouping *grouping, struct query **ret) {
     size_t key_size = MAX(grouping->count, 1U) * sizeof(uint64_t);
@@ -48,6 +49,7 @@ void query_free(struct query *query) {
     table_release(&query->histograms);
     table_release(&query->readings);
     table_release(&query->nodes);
+    table_release(&query->teams);
     functions_release(&query->functions);
     table_release(&query->place_of_cpu);
     table_release(&query->cgroup_taken);
@@ -337,6 +339,8 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
     if (query->by_function)
         return query_sum_samples(query);
     if (sum_blame(query) < 0 || query_sum_samples(query) < 0 || query_sum_wakeups(query) < 0)
+        return -ENOMEM;
+    if (query->splits_runs && (query_sum_runtimes(query) < 0 || query_find_stragglers(query, filter) < 0))
         return -ENOMEM;
     if (sum_moves(query) < 0 || sum_pages(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
         return -ENOMEM;

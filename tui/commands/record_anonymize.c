@@ -6,6 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/query/cgroup_scope.h"
+#include "lib/query/runtimes.h"
 
 enum {
     FIRST_UID = 1001
@@ -136,6 +137,11 @@ int anonymize_address(struct anonymizer *anonymizer, struct address *address) {
     address->modified_ns = 0;
     if (!strchr(address->binary, '/'))
         return 0;
+    /* Spinning could not be told from work without these. */
+    if (runtime_of_binary(address->binary) != RUNTIME_NONE) {
+        address->binary = runtime_of_binary(address->binary) == RUNTIME_MPI ? "libmpi.so" : "libomp.so";
+        return 0;
+    }
     const char *known = find_pseudonym(&anonymizer->binaries, address->binary);
     address->binary = known ? known : add_pseudonym(&anonymizer->binaries, address->binary, "", "binary", "");
     return address->binary ? 0 : -ENOMEM;

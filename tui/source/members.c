@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "lib/frame/samples.h"
 #include "tui/source/launch.h"
 
 void members_release(struct table *members) {
@@ -79,6 +80,9 @@ static const char *why_not_one_job(const struct member *a, const struct member *
         return "they are of the same rank";
     if (!a->share.job != !b->share.job)
         return "only one of them is of a command";
+    if (!samples_why_missing(recording_epoch(a->recording)) !=
+        !samples_why_missing(recording_epoch(b->recording)))
+        return "only one of them was sampled";
     if (a->extent.wall_start_ns >= b->extent.wall_end_ns || b->extent.wall_start_ns >= a->extent.wall_end_ns)
         return "by their hosts' clocks, one ended before the other began";
     return NULL;
