@@ -1,7 +1,7 @@
 find_program(CLANG NAMES clang REQUIRED)
 find_program(BPFTOOL NAMES bpftool PATHS /usr/sbin /sbin REQUIRED)
 
-# The programs read no registers, so one object serves every little-endian architecture.
+# The programs find registers by CO-RE, so one object serves every little-endian architecture.
 file(GLOB headers CONFIGURE_DEPENDS *.h)
 foreach(name sched read_cost)
     add_custom_command(
@@ -16,6 +16,7 @@ foreach(name sched read_cost)
         COMMAND ${CMAKE_COMMAND} -E rename ${name}.skel.tmp ${name}.skel.h
         DEPENDS ${name}.bpf.c ${headers} ${PROJECT_SOURCE_DIR}/lib/frame/histogram.h
                 ${PROJECT_SOURCE_DIR}/lib/frame/launcher.h
+                ${PROJECT_SOURCE_DIR}/lib/include/topotop/regions.h
         COMMAND_EXPAND_LISTS)
 endforeach()
 add_custom_target(topotop-skeleton DEPENDS sched.skel.h read_cost.skel.h)

@@ -73,6 +73,20 @@ struct mm_struct {
     unsigned long env_end;
 };
 
+struct uprobe_task {
+    unsigned int depth;
+};
+
+struct pt_regs___x86 {
+    unsigned long di;
+    unsigned long si;
+};
+
+struct pt_regs___arm64 {
+    __u64 regs[31];
+    __u64 orig_x0;
+};
+
 struct task_struct {
     struct sched_entity se;
     struct sched_info sched_info;
@@ -89,6 +103,7 @@ struct task_struct {
     const struct cred *real_cred;
     struct css_set *cgroups;
     struct mm_struct *mm;
+    struct uprobe_task *utask; /* with CONFIG_UPROBES */
     char comm[16];
 };
 

@@ -28,6 +28,8 @@ const volatile __u32 counter_count = 0;
 const volatile __u32 timed_counters = 0;   /* bit n: read counter n with its enabled and running times */
 const volatile __u32 clocked_counters = 0; /* bit n: take those times from clocks instead; see counters.h */
 const volatile bool tracing = false;
+const volatile bool marking = false;
+const volatile __u32 region_limit = 0; /* of a side's work rows, those that are set aside for regions */
 /* The daemon's pid namespace, unless it is the initial one. */
 const volatile __u64 pid_namespace_device = 0;
 const volatile __u64 pid_namespace_inode = 0;

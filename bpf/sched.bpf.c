@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The programs: scheduler hooks, and those that the daemon runs itself. */
+#include "bpf/markers.h"
 #include "bpf/ranks.h"
 #include "bpf/sampling.h"
 #include "bpf/slices.h"
@@ -26,8 +27,13 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
         begin_wait(thread, departures_of(task), cpu->number, now);
     else
         thread->state = SCHED_SLEEPING;
-    if (!runnable && task->__state & TASK_DEAD)
+    if (marking)
+        leave_cpu_in_region(thread, runnable, now);
+    if (!runnable && task->__state & TASK_DEAD) {
+        if (marking)
+            forget_regions(cpu, thread);
         thread_remove(thread, task);
+    }
 }
 
 SEC("tp_btf/sched_switch")
@@ -183,6 +189,8 @@ static __always_inline void exec(struct task_struct *task, __u32 rank) {
 
     struct sched_thread *thread = end_slice(cpu, task, now, SCHED_CONTINUED);
     if (thread) {
+        if (marking)
+            forget_regions(cpu, thread);
         begin_identity(thread, task, now);
         thread->identity.rank = rank;
         start_pending_job(&thread->identity);
@@ -205,6 +213,35 @@ int BPF_PROG(on_exec_unpreempted, struct task_struct *task) {
 
     bpf_preempt_disable();
     exec(task, rank);
+    bpf_preempt_enable();
+    return 0;
+}
+
+/* Loaded only for regions. A tracepoint that is rarely passed otherwise; sys_enter would slow every call. */
+SEC("tp_btf/sched_process_wait")
+int BPF_PROG(on_marker) {
+    take_marker();
+    return 0;
+}
+
+SEC("tp_btf/sched_process_wait")
+int BPF_PROG(on_marker_unpreempted) {
+    bpf_preempt_disable();
+    take_marker();
+    bpf_preempt_enable();
+    return 0;
+}
+
+SEC("uprobe")
+int on_call(void *context) {
+    take_call(context);
+    return 0;
+}
+
+SEC("uprobe")
+int on_call_unpreempted(void *context) {
+    bpf_preempt_disable();
+    take_call(context);
     bpf_preempt_enable();
     return 0;
 }

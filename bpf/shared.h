@@ -13,6 +13,7 @@ enum {
     SCHED_RING_SIZE = 256,
     SCHED_RING_LEVELS = 9,
     SCHED_CGROUP_NAME_SIZE = 256,
+    SCHED_REGION_NAME_WORDS = 6,
 };
 
 /* Who a row is about: a thread's serial, or one of these. */
@@ -73,7 +74,7 @@ enum sched_table {
 
 /*
  *               who            cgroup      uid         detail
- * SCHED_WORK    the thread     its         its         the CPU
+ * SCHED_WORK    the thread     its         its         the CPU, and its region above SCHED_REGION_SHIFT
  * SCHED_BLAME   the culprit    its         its         the victim's work row, and SCHED_SAMPLED
  * SCHED_WAITS   WHO_OTHER      the waiter's            the CPU, and the bucket above SCHED_BUCKET_SHIFT
  * SCHED_MOVES   the old CPU    0           0           the work row
@@ -89,6 +90,8 @@ struct sched_key {
 #define SCHED_SAMPLED (1U << 31)
 #define SCHED_BUCKET_SHIFT 16
 #define SCHED_WAKER_CPU_SHIFT 18
+#define SCHED_REGION_SHIFT 16
+#define SCHED_CPU_OF(detail) ((detail) % (1U << SCHED_REGION_SHIFT))
 
 /* Tables fill from row 0 up, so draining costs only the rows used. Links are a row's number + 1. */
 struct sched_link {
@@ -124,6 +127,7 @@ struct sched_work {
     __u32 migrations;
     __u32 waits_unseen;
     __u32 wakes_lost;
+    __u32 lost_region;
     struct sched_identity identity;
     struct sched_count counts[SCHED_COUNTERS_MAX]; /* the map holds only those in use */
 };
@@ -140,6 +144,10 @@ struct sched_side {
     __u32 missed_switches;
     __u32 counter_errors;
     __u32 sample_rows;
+    __u32 unbalanced_markers;
+    __u32 lost_regions;
+    __u32 regions_used;
+    __u32 instances_used;
     __u32 open_row;      /* of whoever ran on after the last charge, */
     __u64 open_since_ns; /* and since when; 0 if nothing was charged to this side */
 };
@@ -168,6 +176,10 @@ struct sched_reading {
 #define SCHED_HOTPLUGGED 1U
 #define SCHED_REOPENING 2U /* written by the daemon alone */
 
+struct sched_region_name {
+    __u64 words[SCHED_REGION_NAME_WORDS];
+};
+
 struct sched_cpu {
     __u64 boundary; /* one word, so that the daemon can switch sides without interrupting the CPU */
     __u64 boundary_seen;
@@ -191,6 +203,10 @@ struct sched_cpu {
     __u32 ring_next[SCHED_RING_LEVELS + 1];
     struct sched_reading baselines[SCHED_COUNTERS_MAX];
     struct sched_slice rings[SCHED_RING_LEVELS][SCHED_RING_SIZE];
+
+    struct sched_region_name marker; /* the one being handled */
+    __u64 is_marking;
+    __u64 untraced_ns; /* charged at markers, and left for the trace's next slice */
 
     /* The flush program's arguments. */
     __u32 end_interval;

@@ -27,6 +27,10 @@ static __always_inline struct sched_cpu *claim_cpu(void) {
         cpu->number = number;
         cpu->side = 2 * number + (__u32)(boundary & SCHED_BOUNDARY_SIDE);
         cpu->row = ROW_UNKNOWN;
+        if (marking && tracing && cpu->untraced_ns) {
+            cpu->untraced_ns = 0;
+            __sync_fetch_and_add(&cpu->events_lost, 1);
+        }
         cpu->charged_ns = boundary & SCHED_BOUNDARY_RESTART ? 0 : later(cpu->charged_ns, boundary);
     }
     return cpu;
@@ -108,6 +112,8 @@ __noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u
     struct sched_work *row = work_at(cpu, cpu->row);
     bool waited = thread->state == SCHED_WAITING;
 
+    if (marking)
+        charge_sleep(cpu, thread, thread->last_cpu, now);
     ONCE(thread->state) = SCHED_RUNNING;
     if (!row)
         return 0;
@@ -137,8 +143,12 @@ static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool 
 
     if (row)
         row->run_ns += ns;
+    if (marking)
+        count_in_region(cpu, (__u64)-1);
     if (with_counters)
         charge_counters(cpu, cpu->row, ns);
+    if (marking)
+        count_in_region(cpu, 1);
     cpu->charged_ns = later(cpu->charged_ns, now);
     if (tracing)
         trace_slice(cpu, ns, ending);

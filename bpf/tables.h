@@ -10,7 +10,8 @@
 
 enum {
     CHAIN_MAX = 12,
-    NO_ROW = -1
+    NO_ROW = -1,
+    NO_REGION_ROW = -2 /* for a thread that is inside a region */
 };
 
 static __always_inline struct sched_side *active_side(struct sched_cpu *cpu) {
@@ -67,19 +68,33 @@ static __always_inline int spare_row(struct sched_cpu *cpu, __u64 who) {
     return work_find(cpu, &key, table_rows[SCHED_WORK]);
 }
 
+__noinline int region_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where);
+
 /* The row for a thread's work on CPU `where`. As the table fills: its own, its cgroup's, anybody's. */
 __noinline int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where) {
     if (!cpu || !thread)
         return NO_ROW;
     const struct sched_identity *identity = &thread->identity;
     struct sched_key key = { identity->serial, thread->cgroup, identity->uid, where };
-    __u32 limit = table_rows[SCHED_WORK] - SCHED_SPARE_ROWS;
+    __u32 limit = table_rows[SCHED_WORK] - SCHED_SPARE_ROWS - region_limit;
+    __u32 reserve = limit / 4;
+    int row = NO_ROW;
 
-    int row = identity->serial ? work_find(cpu, &key, limit - limit / 4) : NO_ROW;
+    if (marking) {
+        row = region_row_of(cpu, thread, where);
+        limit += active_side(cpu)->regions_used;
+    }
+    bool lost_region = marking && row == NO_REGION_ROW;
+    if (row < 0)
+        row = identity->serial ? work_find(cpu, &key, limit - reserve) : NO_ROW;
     if (row != NO_ROW) {
         struct sched_work *found = work_at(cpu, (__u32)row);
         if (found && found->identity.seen_ns != identity->seen_ns)
             found->identity = *identity;
+        if (found && lost_region) {
+            found->lost_region = 1;
+            active_side(cpu)->lost_regions++;
+        }
         return row;
     }
     active_side(cpu)->merged_rows++;

@@ -4,6 +4,8 @@
 
 #include "bpf/wakers.h"
 
+#define MARKED_SLICE_MIN_NS 1000000ULL
+
 /* The daemon looks on a timer: waking it from under a run queue's lock would add switches of our own. */
 static __always_inline void send_event(struct sched_cpu *cpu, __u32 number, struct sched_event *event) {
     void *ring = element(&trace_rings, number);
@@ -13,6 +15,12 @@ static __always_inline void send_event(struct sched_cpu *cpu, __u32 number, stru
 
 /* The last `ns` that were charged to the open row. */
 __noinline int trace_slice(struct sched_cpu *cpu, __u64 ns, __u32 kind) {
+    if (marking && cpu) {
+        /* A flood of markers must not fill the ring. */
+        ns += cpu->untraced_ns;
+        cpu->untraced_ns = cpu->is_marking && kind == SCHED_CONTINUED && ns < MARKED_SLICE_MIN_NS ? ns : 0;
+        ns -= cpu->untraced_ns;
+    }
     if (!cpu || (ns == 0 && kind >= SCHED_CONTINUED))
         return 0;
     struct sched_work *row = work_at(cpu, cpu->row);
@@ -22,6 +30,7 @@ __noinline int trace_slice(struct sched_cpu *cpu, __u64 ns, __u32 kind) {
                                  .subject = row->link.key,
                                  .slice = { .length_ns = ns, .side = cpu->side },
                                  .kind = kind };
+    event.subject.detail = SCHED_CPU_OF(event.subject.detail);
     send_event(cpu, cpu->number, &event);
     return 0;
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "bpf/region_rows.h"
 #include "bpf/tables.h"
 #include "bpf/threads.h"
 #include "lib/frame/histogram.h"
@@ -58,6 +59,8 @@ __noinline int blame(struct sched_cpu *cpu, const struct sched_slice *slice, __u
     struct sched_key key = slice->culprit;
     __u32 rows = table_rows[SCHED_BLAME];
 
+    if (marking)
+        blame_in_region(cpu, &key, victim & ~SCHED_SAMPLED, ns);
     key.detail = victim;
     if (tally(cpu, SCHED_BLAME, &key, ns, rows / 2))
         return 0;
@@ -135,6 +138,8 @@ __noinline int charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue,
     if (!victim)
         return 0;
     victim->wait_ns += now - from;
+    if (marking)
+        wait_in_region(thread, now - from);
     victim->wait_max_ns = later(victim->wait_max_ns, now - began);
 
     __u64 open_start = later(queue->open.start_ns, from);
@@ -148,6 +153,8 @@ __noinline int charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue,
 /* For a thread that goes on waiting, as far as the hooks saw. */
 __noinline int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
     struct sched_thread *thread = element(&threads, slot);
+    if (marking && thread)
+        charge_sleep(cpu, thread, thread->last_cpu, now);
     if (!cpu || !thread || ONCE(thread->state) != SCHED_WAITING)
         return 0;
     __u32 where = thread->wait_cpu;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "bpf/region_shared.h"
 #include "daemon/serve/journal_plan.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
@@ -29,6 +30,8 @@ enum {
     OPTION_PRIVATE_FD,
     OPTION_TRACE,
     OPTION_SAMPLE,
+    OPTION_MARKERS,
+    OPTION_FUNCTION,
     OPTION_COLLECTOR,
     OPTION_ROWS,
     OPTION_THREADS,
@@ -49,6 +52,7 @@ static const char usage[] =
     "  -e, --event [ALIAS=]EVENT  count this event too; repeatable\n"
     "      --sample               sample the code that threads run\n"
     "      --collector KIND       bpf, proc, or auto for the first that works (auto)\n"
+    "      --markers              watch the regions that programs mark\n"
     "      --rows N               threads told apart per CPU and interval\n"
     "      --threads N            threads tracked at once\n"
     "      --undisturbed CPUS     never interrupt these: a list, none, or auto for the isolated (auto)\n"
@@ -85,6 +89,24 @@ static int parse_undisturbed(const char *text, struct settings *settings, struct
     return reason_set(why, -EINVAL, "--undisturbed takes auto, none or CPUs such as 2-7,12, not '%s'", text);
 }
 
+/* "OFFSET NAME PATH", from a viewer's --region. */
+static int parse_function(const char *text, struct settings *settings, struct reason *why) {
+    char *rest = NULL;
+    struct probed_function function = { .offset = strtoull(text, &rest, 10) };
+
+    function.name = rest + (*rest == ' ');
+    function.name_length = strcspn(function.name, " ");
+    if (rest == text || function.name_length == 0 || !function.name[function.name_length] ||
+        settings->private_fd < 0)
+        return reason_set(why, -EINVAL, "only a private daemon probes functions; run topotop with --region");
+    if (settings->functions.count == REGION_FUNCTIONS_MAX)
+        return reason_set(why, -EINVAL, "--region takes at most %d functions", REGION_FUNCTIONS_MAX);
+    function.path = function.name + function.name_length + 1;
+    settings->markers = true;
+    return table_extend(&settings->functions, &function, 1) < 0 ? reason_set(why, -ENOMEM, "out of memory")
+                                                                : 1;
+}
+
 static int apply_option(struct settings *settings, int option, char *value, struct reason *why) {
     uint64_t number = 0;
 
@@ -114,6 +136,11 @@ static int apply_option(struct settings *settings, int option, char *value, stru
     case OPTION_SAMPLE:
         settings->sample = true;
         return 1;
+    case OPTION_MARKERS:
+        settings->markers = true;
+        return 1;
+    case OPTION_FUNCTION:
+        return parse_function(value, settings, why);
     case 'i':
         if (duration_parse(value, &settings->interval_ns) < 0 || settings->interval_ns < INTERVAL_MIN_NS ||
             settings->interval_ns > INTERVAL_MAX_NS)
@@ -150,6 +177,8 @@ static const struct option options[] = {
     { "private-fd", required_argument, NULL, OPTION_PRIVATE_FD },
     { "trace", no_argument, NULL, OPTION_TRACE },
     { "sample", no_argument, NULL, OPTION_SAMPLE },
+    { "markers", no_argument, NULL, OPTION_MARKERS },
+    { "function", required_argument, NULL, OPTION_FUNCTION },
     { "interval", required_argument, NULL, 'i' },
     { "event", required_argument, NULL, 'e' },
     { "collector", required_argument, NULL, OPTION_COLLECTOR },
@@ -176,6 +205,11 @@ static int apply_entry(struct settings *settings, const struct config_entry *ent
     if (strcmp(entry->key, "sample") == 0) {
         r = config_yes_or_no(entry, why);
         settings->sample = r > 0;
+        return r;
+    }
+    if (strcmp(entry->key, "markers") == 0) {
+        r = config_yes_or_no(entry, why);
+        settings->markers = r > 0;
         return r;
     }
     snprintf(value, sizeof(value), "%s", entry->value);
@@ -251,6 +285,7 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
         .socket_path = SOCKET_PATH_DEFAULT,
         .private_fd = -1,
         .events = names_empty(),
+        .functions = ARRAY_OF(struct probed_function),
     };
     int r = read_configuration(settings, argc, argv, why);
     if (r < 0)
@@ -268,6 +303,7 @@ int settings_parse(struct settings *settings, int argc, char **argv, struct reas
 
 void settings_release(struct settings *settings) {
     names_release(&settings->events);
+    table_release(&settings->functions);
     cgroup_scope_release(&settings->scope);
     rules_free(settings->rules);
     monitors_free(settings->monitors);
@@ -291,7 +327,7 @@ void settings_drop(struct settings *settings) {
 
 bool settings_count_alike(const struct settings *a, const struct settings *b) {
     if (a->collector != b->collector || a->rows != b->rows || a->threads != b->threads ||
-        a->undisturbed_given != b->undisturbed_given ||
+        a->markers != b->markers || a->undisturbed_given != b->undisturbed_given ||
         memcmp(&a->undisturbed, &b->undisturbed, sizeof(a->undisturbed)) != 0)
         return false;
     if (a->sample != b->sample ||

@@ -18,6 +18,14 @@ enum collector_choice {
     CHOOSE_PROC
 };
 
+/* One whose calls are regions. The strings lie in the command line. */
+struct probed_function {
+    uint64_t offset;
+    const char *name;
+    size_t name_length;
+    const char *path;
+};
+
 struct settings {
     struct config *config;
     struct plugins *plugins;
@@ -40,6 +48,8 @@ struct settings {
     bool sample; /* the code that threads run */
     uint32_t sample_hz;
     bool sample_pages;
+    bool markers;
+    struct table functions; /* of struct probed_function */
     struct cgroup_scope scope;
 };
 

@@ -10,6 +10,7 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "lib/base/time.h"
+#include "tui/source/probes.h"
 #include "tui/source/remote.h"
 #include "tui/source/replay.h"
 
@@ -50,6 +51,20 @@ static int take_sample(struct options *options, const char *nothing) {
     (void)nothing;
     options->source.sample = true;
     return 0;
+}
+
+static int take_markers(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->source.needs_regions = true;
+    return 0;
+}
+
+static int take_region(struct options *options, const char *typed) {
+    struct reason why;
+
+    options->source.needs_regions = true;
+    return probes_resolve(typed, &options->source.probes, &why) < 0 ? log_error(ERROR_USAGE, "%s", why.text)
+                                                                    : 0;
 }
 
 static int take_config(struct options *options, const char *path) {
@@ -166,6 +181,8 @@ static int take_dimensions(struct options *options, const char *list) {
     if (grouping_parse(&options->grouping, list, &why) < 0)
         return log_error(ERROR_USAGE, "%s", why.text);
     options->source.sample |= grouping_has_functions(&options->grouping);
+    options->source.needs_regions |=
+        grouping_has(&options->grouping, (struct dimension){ .kind = DIMENSION_REGION });
     return 0;
 }
 
@@ -234,6 +251,7 @@ static int take_output(struct options *options, const char *path) {
 
 static int take_recording(struct options *options, const char *path) {
     options->record.path = path;
+    options->source.welcomes_regions = true;
     return 0;
 }
 
@@ -340,6 +358,10 @@ static const struct option_spec specs[] = {
     { OPTIONS_SOURCE, 0, "sample", NULL, ARGUMENT_VERBATIM, take_sample, "also sample which functions run" },
     { OPTIONS_SOURCE, 0, "undisturbed", "CPUS", ARGUMENT_VERBATIM, take_undisturbed,
       "never interrupt these; none measures isolated CPUs exactly" },
+    { OPTIONS_SPAN, 0, "markers", NULL, ARGUMENT_VERBATIM, take_markers,
+      "insist on the regions that programs mark" },
+    { OPTIONS_SPAN, 0, "region", "BINARY:FUNCTION", ARGUMENT_WORD, take_region,
+      "take each call of it for a region" },
     { OPTIONS_FILTER, 0, "cgroup", "PATH", ARGUMENT_WORD, take_cgroup, "only this subtree; may be a glob" },
     { OPTIONS_FILTER, 0, "unit", "NAME,...", ARGUMENT_LIST, take_unit, "only these systemd units" },
     { OPTIONS_FILTER, 0, "pid", "PID,...", ARGUMENT_LIST, take_pid, "only these processes" },
@@ -563,6 +585,7 @@ struct options options_empty(void) {
         .source.events = ARRAY_OF(struct event_option),
         .source.replays = ARRAY_OF(struct replay_file),
         .source.implied_events = names_empty(),
+        .source.probes = names_empty(),
         .config_paths = ARRAY_OF(const char *),
         .filter = filter_empty(),
         .user_names = names_empty(),
@@ -594,6 +617,7 @@ void options_release(struct options *options) {
     free(options->source.host);
     pairs_release(&options->record.tags);
     names_release(&options->source.implied_events);
+    names_release(&options->source.probes);
     table_release(&options->config_paths);
     definitions_release(&options->definitions);
 }

@@ -52,6 +52,9 @@ struct source_options {
     struct names implied_events; /* those that -m needs beside them */
     bool sample;                 /* --sample, or a view that needs it */
     const char *undisturbed;     /* --undisturbed, or NULL */
+    bool needs_regions;          /* by --markers, --region or --by region */
+    bool welcomes_regions;       /* a private daemon is to watch them, but any source will do */
+    struct names probes;         /* what --region resolved to */
 };
 
 struct span_options {

@@ -12,6 +12,7 @@
 #include "daemon/collect/counters.h"
 #include "daemon/collect/drain.h"
 #include "daemon/collect/isolation.h"
+#include "daemon/collect/regions.h"
 #include "daemon/collect/scaling.h"
 #include "daemon/collect/tracer.h"
 
@@ -25,6 +26,7 @@ struct bpf_backend {
     struct isolation isolation;
     struct arrears arrears;
     struct code_sampler *sampler; /* NULL unless it samples */
+    struct region_watch *regions;
 };
 
 static int on_cgroup_event(void *cgroups, void *data, size_t size) {
@@ -129,6 +131,7 @@ static void bpf_backend_free(struct backend *backend) {
     struct bpf_backend *bpf = (struct bpf_backend *)backend;
 
     code_sampler_free(bpf->sampler);
+    region_watch_free(bpf->regions);
     tracer_free(backend->tracer);
     ring_buffer__free(bpf->cgroup_events);
     cgroups_free(bpf->cgroups);
@@ -141,11 +144,19 @@ static void bpf_backend_free(struct backend *backend) {
 
 DEFINE_CLEANUP(struct backend *, bpf_backend_free)
 
+static uint32_t counter_named(const struct epoch *epoch, const char *name) {
+    const struct series *series = epoch_find_series(epoch, name);
+    return series && series->kind == SERIES_COUNTER && !*series->missing ? series->column : REGION_NO_COUNTER;
+}
+
 static int describe(const struct bpf_backend *bpf, const struct event_list *events, struct epoch *epoch) {
     epoch->has_wakeups = true;
     TABLE_FOREACH(const struct event, event, &events->events)
         if (event_add_series(event, NULL, epoch) < 0)
             return -ENOMEM;
+    epoch->has_regions = bpf->programs->sizes.marking;
+    regions_choose_counters(bpf->programs, counter_named(epoch, "instructions"),
+                            counter_named(epoch, "cycles"));
     if (throttling_add_series(cgroups_why_no_throttling(bpf->cgroups), epoch) < 0)
         return -ENOMEM;
     if (!cgroups_mounted(bpf->cgroups))
@@ -201,6 +212,8 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
         .timed_counters = counters_multiplexable(bpf->counters),
         .sample_rows = settings->sample ? code_sampler_rows(settings->sample_hz, settings->interval_ns) : 0,
         .tracing = settings->trace,
+        .marking = settings->markers,
+        .probing = settings->functions.count > 0,
     };
     int r = programs_new(&sizes, &bpf->programs, why);
     if (r >= 0)
@@ -212,6 +225,9 @@ int bpf_backend_new(const struct settings *settings, struct event_list *events, 
         r = describe(bpf, events, epoch);
     if (r < 0)
         return reason_set(why, -EIO, "the BPF programs do not run: %s", strerror(-r));
+    r = settings->markers ? region_watch_new(bpf->programs, settings, &bpf->regions, why) : 0;
+    if (r < 0)
+        return r;
     isolation_init(&bpf->isolation, settings);
     if (settings->sample) {
         r = code_sampler_new(&bpf->flusher, settings->sample_hz, epoch, &bpf->sampler, why);

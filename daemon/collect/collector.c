@@ -195,6 +195,7 @@ static int new_without_backend(const struct collector *running, const struct set
     int r = begin_epoch(next, running->epoch->collector, why);
     if (r < 0)
         return r;
+    next->epoch->has_regions = running->epoch->has_regions;
     r = epoch_set_text(&next->epoch->notice, running->backend_notice.text);
     for (size_t i = 0; r >= 0 && i < running->backend_series; i++)
         r = epoch_add_series(next->epoch, table_at(&running->epoch->series, i));

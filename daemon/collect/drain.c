@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/collect/regions.h"
 #include "daemon/collect/rows.h"
 #include "lib/base/time.h"
 
@@ -76,21 +77,32 @@ static int add_who(struct drain *drain, const struct sched_key *key, const struc
                     : add_culprit_task(drain, key, ret_thread);
 }
 
+/* A thread's row without a region stays, for when it is a culprit. */
+static int add_region(struct drain *drain, const struct region_row *region, thread_ref *thread) {
+    struct thread_row row = *frame_thread(drain->frame, *thread);
+
+    int r = region_add_name(region, &drain->frame->names, &row.region);
+    return r < 0 ? r : frame_add_thread(drain->frame, &row, thread);
+}
+
+/* `region` may be NULL. */
 static struct work_row *work_row_for(struct drain *drain, const struct sched_work *from,
-                                     struct subject *subject) {
-    subject->cpu = from->link.key.detail;
-    if (add_who(drain, &from->link.key, &from->identity, &subject->thread, &subject->cgroup) < 0)
+                                     const struct region_row *region, struct subject *subject) {
+    subject->cpu = SCHED_CPU_OF(from->link.key.detail);
+    if (add_who(drain, &from->link.key, &from->identity, &subject->thread, &subject->cgroup) < 0 ||
+        (region && region->depth && add_region(drain, region, &subject->thread) < 0))
         return NULL;
     return table_upsert(&drain->frame->work, subject);
 }
 
-static int drain_work_row(struct drain *drain, const struct sched_work *from, uint64_t flags) {
+static int drain_work_row(struct drain *drain, const struct sched_work *from, const struct region_row *region,
+                          uint64_t flags) {
     struct subject *subject = table_append(&drain->subjects, 1);
     if (!subject)
         return -ENOMEM;
     if (from->link.key.who == WHO_UNATTRIBUTED && from->run_ns == 0)
         return 0;
-    struct work_row *row = work_row_for(drain, from, subject);
+    struct work_row *row = work_row_for(drain, from, region, subject);
     if (!row)
         return -ENOMEM;
 
@@ -103,6 +115,9 @@ static int drain_work_row(struct drain *drain, const struct sched_work *from, ui
     row->migrations += from->migrations;
     row->flags |= flags | (from->waits_unseen ? ROW_WAIT_ESTIMATED : 0U);
     row->flags |= from->wakes_lost ? ROW_WAKES_LOST : 0U;
+    row->flags |= from->lost_region ? ROW_REGION_LOST : 0U;
+    row->sleep_ns += region ? region->sleep_ns : 0;
+    row->instances += region ? region->instances : 0;
     for (size_t i = 0; i < drain->frame->counter_count; i++) {
         row->counts[i].value += from->counts[i].value;
         row->counts[i].missed_ns += from->counts[i].missed_ns;
@@ -117,7 +132,7 @@ static int credit_open_slice(struct drain *drain, struct cpu_interval *interval,
 
     interval->end_ns = MAX(interval->end_ns, since);
     interval->open.link.key.detail = (uint32_t)(interval->side / 2);
-    struct work_row *row = work_row_for(drain, &interval->open, &subject);
+    struct work_row *row = work_row_for(drain, &interval->open, &interval->open_region, &subject);
     if (!row)
         return -ENOMEM;
     interval->credited_ns = interval->end_ns - since;
@@ -154,13 +169,16 @@ static int drain_work(struct drain *drain, struct cpu_interval *interval) {
 
     for (uint32_t i = 0; i < side->used[SCHED_WORK]; i++) {
         const struct sched_work *row = (void *)programs_row(drain->programs, SCHED_WORK, interval->side, i);
+        const struct region_row *region = region_of_work(drain->programs, interval->side, row);
         /* A waiter that this CPU pulled over has a row here, for its wait on the other. */
-        bool is_stale = from_afar && row->link.key.detail == interval->side / 2;
-        if (drain_work_row(drain, row, is_stale ? ROW_STALE : 0) < 0)
+        bool is_stale = from_afar && SCHED_CPU_OF(row->link.key.detail) == interval->side / 2;
+        if (drain_work_row(drain, row, region, is_stale ? ROW_STALE : 0) < 0)
             return -ENOMEM;
         run_ns += row->run_ns;
-        if (side->open_since_ns && i == side->open_row)
+        if (side->open_since_ns && i == side->open_row) {
             memcpy(&interval->open, row, offsetof(struct sched_work, counts));
+            interval->open_region = region ? *region : (struct region_row){ 0 };
+        }
     }
     if (from_afar && credit_open_slice(drain, interval, &run_ns) < 0)
         return -ENOMEM;
@@ -247,6 +265,48 @@ static int drain_samples(struct drain *drain, struct code_sampler *sampler,
     return 0;
 }
 
+/* The hooks tell threads apart, of which several can be one process's. */
+static int choose_culprit(struct drain *drain, const struct region_instance *instance,
+                          struct instance_row *row) {
+    struct blame_row culprits[REGION_CULPRITS];
+
+    for (size_t i = 0; i < REGION_CULPRITS; i++) {
+        const struct region_culprit *seen = &instance->culprits[i];
+        if (add_who(drain, seen->wait_ns ? &seen->key : &(struct sched_key){ .who = WHO_IDLE }, NULL,
+                    &culprits[i].culprit, &culprits[i].culprit_cgroup) < 0)
+            return -ENOMEM;
+        uint64_t pid = frame_thread(drain->frame, culprits[i].culprit)->pid;
+        uint64_t wait_ns = seen->wait_ns;
+        for (size_t earlier = 0; pid && earlier < i; earlier++)
+            if (frame_thread(drain->frame, culprits[earlier].culprit)->pid == pid)
+                wait_ns += instance->culprits[earlier].wait_ns;
+        if (i == 0 || wait_ns > row->culprit_ns) {
+            row->culprit = culprits[i].culprit;
+            row->culprit_cgroup = culprits[i].culprit_cgroup;
+            row->culprit_ns = MIN(wait_ns, row->wait_ns);
+        }
+    }
+    return 0;
+}
+
+static int drain_instances(struct drain *drain, const struct cpu_interval *interval, size_t first_subject) {
+    const struct sched_side *side = resting_side(drain, interval);
+
+    for (uint32_t i = 0; i < side->instances_used; i++) {
+        const struct region_instance *instance = region_instance_at(drain->programs, interval->side, i);
+        if (instance->work_row >= side->used[SCHED_WORK])
+            continue;
+        const struct subject *subject = table_at(&drain->subjects, first_subject + instance->work_row);
+        struct instance_row row = region_measure(instance);
+        row.cpu = subject->cpu;
+        row.thread = subject->thread;
+        row.cgroup = subject->cgroup;
+        if (choose_culprit(drain, instance, &row) < 0 || table_extend(&drain->frame->instances, &row, 1) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 static void clear_side(struct drain *drain, const struct cpu_interval *interval) {
     const struct programs *programs = drain->programs;
     struct sched_side *side = resting_side(drain, interval);
@@ -261,6 +321,9 @@ static void clear_side(struct drain *drain, const struct cpu_interval *interval)
             memset(row, 0, size);
         }
     }
+    regions_clear(programs, interval->side, side->regions_used);
+    health[HEALTH_UNBALANCED_MARKERS] += side->unbalanced_markers;
+    health[HEALTH_LOST_REGIONS] += side->lost_regions;
     health[HEALTH_MERGED_ROWS] += side->merged_rows;
     health[HEALTH_MERGED_DETAILS] += side->merged_details;
     health[HEALTH_UNTRACKED_SWITCHES] += side->untracked_switches;
@@ -289,7 +352,8 @@ int drain_tables(struct flusher *flusher, struct cgroups *cgroups, struct code_s
     for (unsigned cpu = 0; cpu < cpu_limit; cpu++) {
         const struct cpu_interval *interval = &flusher->cpus[cpu];
         if (drain_tallies(&drain, interval, first_subject) < 0 ||
-            (sampler && drain_samples(&drain, sampler, interval, first_subject) < 0))
+            (sampler && drain_samples(&drain, sampler, interval, first_subject) < 0) ||
+            drain_instances(&drain, interval, first_subject) < 0)
             return -ENOMEM;
         first_subject += resting_side(&drain, interval)->used[SCHED_WORK];
         clear_side(&drain, interval);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "daemon/collect/regions.h"
 #include "lib/base/time.h"
 
 enum {
@@ -44,7 +45,7 @@ static int find_waiters(struct flusher *flusher, const struct cpulist *flushed) 
         const volatile struct sched_thread *thread = mapped_at(&programs->threads, slot);
         if (thread->slot != slot)
             break;
-        if (thread->state != SCHED_WAITING)
+        if (thread->state != SCHED_WAITING && !region_has_sleeper(programs, slot))
             continue;
         uint32_t cpu = thread->wait_cpu;
         struct waiter waiter = { cpulist_has(flushed, cpu) ? cpu : stand_in, slot };

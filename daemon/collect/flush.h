@@ -1,6 +1,7 @@
 /* Ending an interval on every CPU, so that its tables come to rest. */
 #pragma once
 
+#include "bpf/region_shared.h"
 #include "daemon/collect/programs.h"
 #include "lib/base/cpulist.h"
 #include "lib/base/table.h"
@@ -19,8 +20,9 @@ struct cpu_interval {
     size_t side;     /* the one at rest: 2 * CPU + 0 or 1 */
     uint64_t start_ns;
     uint64_t end_ns;
-    uint64_t credited_ns;   /* to `open`, when it ended from afar */
-    struct sched_work open; /* the last row known to be on the CPU, without its counts */
+    uint64_t credited_ns;          /* to `open`, when it ended from afar */
+    struct sched_work open;        /* the last row known to be on the CPU, without its counts */
+    struct region_row open_region; /* its depth is 0 outside regions */
 };
 
 struct flusher {

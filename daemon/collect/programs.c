@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "bpf/sampled.h"
+#include "daemon/collect/regions.h"
 #include "lib/base/file.h"
 #include "lib/frame/histogram.h"
 #include "sched.skel.h"
@@ -36,6 +37,8 @@ static void choose_sizes(struct programs *programs) {
         sizes->threads = clamp(1024 * sizes->cpu_limit, 1 << 15, 1 << 18);
     /* A quarter of the work rows is kept for merging into. */
     programs->table_rows[SCHED_WORK] = sizes->rows + sizes->rows / 3 + SCHED_SPARE_ROWS;
+    programs->region_limit = sizes->marking ? clamp(sizes->rows / 8, 128, 4096) : 0;
+    programs->table_rows[SCHED_WORK] += programs->region_limit;
     programs->table_rows[SCHED_BLAME] = 4 * sizes->rows;
     programs->table_rows[SCHED_WAITS] = MAX(2 * sizes->rows, (uint32_t)HISTOGRAM_BUCKETS);
     programs->table_rows[SCHED_MOVES] = 2 * sizes->rows;
@@ -98,6 +101,7 @@ static int load(struct programs *programs, bool can_disable_preemption) {
         return -errno;
     set_constants(programs);
     size_maps(programs);
+    regions_configure(programs, can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec, !can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_exec_unpreempted, can_disable_preemption);
     bpf_program__set_autoload(programs->skeleton->progs.on_sample, programs->sizes.sample_rows > 0);
@@ -143,7 +147,10 @@ static int prepare_maps(struct programs *programs) {
         map_array(skeleton->maps.threads, &programs->threads) < 0 ||
         map_array(skeleton->maps.samples, &programs->samples) < 0 ||
         map_array(skeleton->maps.work, &programs->work) < 0 ||
-        map_array(skeleton->maps.tallies, &programs->tallies) < 0)
+        map_array(skeleton->maps.tallies, &programs->tallies) < 0 ||
+        map_array(skeleton->maps.region_threads, &programs->region_threads) < 0 ||
+        map_array(skeleton->maps.region_rows, &programs->region_rows) < 0 ||
+        map_array(skeleton->maps.region_instances, &programs->region_instances) < 0)
         return -errno;
     programs->counters_fd = bpf_map__fd(skeleton->maps.counters);
     programs->sample_program_fd = bpf_program__fd(skeleton->progs.on_sample);
@@ -211,8 +218,10 @@ int programs_new(const struct program_sizes *sizes, struct programs **ret, struc
 void programs_free(struct programs *programs) {
     if (!programs)
         return;
-    struct mapped_array *arrays[] = { &programs->cpus, &programs->threads, &programs->work,
-                                      &programs->tallies, &programs->samples };
+    struct mapped_array *arrays[] = { &programs->cpus,        &programs->threads,
+                                      &programs->work,        &programs->tallies,
+                                      &programs->samples,     &programs->region_threads,
+                                      &programs->region_rows, &programs->region_instances };
     for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
         if (arrays[i]->memory)
             munmap(arrays[i]->memory, arrays[i]->count * arrays[i]->element_size);

@@ -17,6 +17,8 @@ struct program_sizes {
     uint32_t clocked_counters;
     uint32_t sample_rows; /* per CPU and interval; 0 without sampling */
     bool tracing;
+    bool marking;
+    bool probing; /* functions, as regions */
 };
 
 struct mapped_array {
@@ -31,6 +33,7 @@ struct programs {
     uint32_t table_rows[SCHED_TABLES];
     uint32_t tally_start[SCHED_TABLES];
     uint32_t tallies_per_side;
+    uint32_t region_limit;
     bool in_pid_namespace;
     struct mapped_array cpus;
     struct mapped_array threads;
@@ -39,6 +42,9 @@ struct programs {
     struct mapped_array samples;
     int sample_program_fd;
     int sampled_files_fd;
+    struct mapped_array region_threads;
+    struct mapped_array region_rows;
+    struct mapped_array region_instances;
     int counters_fd;
     int pending_jobs_fd;
     int trace_rings_fd;

@@ -186,6 +186,7 @@ static int describe(struct tracer *tracer, const struct frame *frame, const stru
                    ? thread_of_task(&identity, key->uid, names, ret)
                    : 0;
     *ret = *frame_thread(frame, known->thread);
+    ret->region = 0;
     int r = names_add(names, frame_name(frame, ret->name), &ret->name);
     return r < 0 ? r : names_add(names, frame_name(frame, ret->command), &ret->command);
 }

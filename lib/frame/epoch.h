@@ -56,6 +56,7 @@ struct epoch {
     char *notice;    /* one line: what is missing and how to get it, or "" */
     bool restricted; /* its frames are redacted for `viewer_uid` */
     uint32_t viewer_uid;
+    bool has_regions; /* markers were watched */
     struct topology *topology;
     struct table series;
     size_t counter_count;

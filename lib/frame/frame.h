@@ -42,6 +42,7 @@ enum row_flag {
     ROW_WITHHELD = 1 << 5,       /* nothing but its run time is for this viewer */
     ROW_BORROWED = 1 << 6,       /* a count was extrapolated from another user's threads */
     ROW_WAKES_LOST = 1 << 7,     /* some of its wakeups found no room */
+    ROW_REGION_LOST = 1 << 8,    /* some of it belongs to a region that found no room */
 };
 
 /* The CPUs that were online, and when. Times are CLOCK_MONOTONIC. */
@@ -64,6 +65,7 @@ struct thread_row {
     uint64_t outer_job; /* the tag of a job that this job runs inside, or 0 */
     name_ref name;
     name_ref command; /* the name of its process */
+    name_ref region;  /* as in "step/solve", or 0. A thread has a row for each region that it was in. */
     uint64_t seen_ns; /* not part of the key: of several names, the one seen last is shown */
     uint64_t
         affinity_ns;   /* when its affinity was read, or 0 if it was not. The later reading wins a merge. */
@@ -90,6 +92,8 @@ struct work_row {
     uint64_t migrations; /* arrivals from another CPU */
     uint64_t flags;
     uint64_t unscaled;     /* bit n: counter n has missed time that nothing could be extrapolated from */
+    uint64_t sleep_ns;     /* this and the next are known only inside regions */
+    uint64_t instances;    /* of the region, that ended */
     struct count counts[]; /* frame.counter_count of them */
 };
 
@@ -168,6 +172,24 @@ struct sample_row {
     uint64_t run_ns; /* their share of the work row's run time */
 };
 
+/* One pass of a thread through a region, with the regions inside it. It lies in the frame of its end. */
+struct instance_row {
+    uint64_t cpu; /* on which it ended */
+    thread_ref thread;
+    name_ref cgroup;
+    thread_ref culprit; /* of the process that it waited behind the longest; the idle task for none */
+    name_ref culprit_cgroup;
+    uint64_t start_ns;
+    uint64_t length_ns; /* its run time is what wait and sleep leave of this */
+    uint64_t number;    /* counts the thread's instances of the region from 1; 0 if unknown */
+    uint64_t wait_ns;
+    uint64_t sleep_ns;
+    uint64_t culprit_ns;   /* the part of the wait behind the culprit, */
+    uint64_t idle_wait_ns; /* and that while the CPU was idle */
+    uint64_t instructions; /* both scaled, and 0 if they were not counted */
+    uint64_t cycles;
+};
+
 enum health_count {
     HEALTH_MERGED_ROWS,        /* charges that went to an "other" row because a table was full */
     HEALTH_MERGED_DETAILS,     /* blame, histogram, move and wake entries that lost detail for that reason */
@@ -176,6 +198,8 @@ enum health_count {
     HEALTH_COUNTER_ERRORS,     /* counter reads that failed */
     HEALTH_DROPPED_FRAMES,     /* frames that this reader did not get */
     HEALTH_DAEMON_CPU_NS,
+    HEALTH_UNBALANCED_MARKERS, /* ends without a begin, and regions that never got their end */
+    HEALTH_LOST_REGIONS,       /* times a region or an instance found no room */
     HEALTH_COUNT,
 };
 
@@ -199,6 +223,7 @@ struct frame {
     struct table readings;
     struct table pages;
     struct table samples;
+    struct table instances;
 };
 
 int frame_new(struct frame **ret);
@@ -227,7 +252,7 @@ int frame_copy(struct frame *into, const struct frame *from);
  * counters differ. */
 int frame_merge(struct frame *into, const struct frame *from);
 /* The same, but tasks that `tells_apart` declines keep only their command, user and job. They then share
- * rows, so `into` does not grow with every such task that ever ran. */
+ * rows, so `into` does not grow with every such task that ever ran. Instances are left out. */
 int frame_merge_coarsely(struct frame *into, const struct frame *from,
                          bool (*tells_apart)(const struct thread_row *thread, const void *context),
                          const void *context);

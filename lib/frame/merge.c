@@ -110,12 +110,15 @@ int frame_merge_coarsely(struct frame *into, const struct frame *from,
             thread = without_identity(thread);
         thread.name = translation.names[thread.name];
         thread.command = translation.names[thread.command];
+        thread.region = translation.names[thread.region];
         thread.affinity = translation.names[thread.affinity];
         if (frame_add_thread(into, &thread, &translation.threads[i]) < 0)
             return -ENOMEM;
     }
     for (enum part part = PART_THREADS + 1; part < PART_COUNT; part++) {
         const struct table *rows = frame_part(from, part);
+        if (tells_apart && part == PART_INSTANCES)
+            continue;
         for (size_t i = 0; i < rows->count; i++)
             if (!merge_row(&schemas[part], frame_part(into, part), table_at(rows, i), &translation))
                 return -ENOMEM;

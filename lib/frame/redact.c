@@ -36,6 +36,7 @@ int epoch_redact(const struct epoch *epoch, uint32_t uid, struct epoch **ret) {
     copy->collector = epoch->collector;
     copy->interval_ns = epoch->interval_ns;
     copy->has_wakeups = epoch->has_wakeups;
+    copy->has_regions = epoch->has_regions;
     copy->restricted = true;
     copy->viewer_uid = uid;
 
@@ -71,7 +72,7 @@ static int carry_owner(const struct redaction *redaction, thread_ref *thread, na
     if (is_own(redaction, *thread))
         owner = owner_of(&redaction->from->names, row, *cgroup);
     else if (!is_task(row))
-        owner = (struct owner){ { .kind = row->kind, .uid = UID_UNKNOWN }, "", "", "", "" };
+        owner = (struct owner){ { .kind = row->kind, .uid = UID_UNKNOWN }, "", "", "", "", "" };
     return owner_add(&owner, &redaction->into->names, &redaction->into->threads, thread, cgroup);
 }
 
@@ -215,6 +216,17 @@ static int carry_samples(const struct redaction *redaction) {
     return 0;
 }
 
+static int carry_instances(const struct redaction *redaction) {
+    TABLE_FOREACH(const struct instance_row, original, &redaction->from->instances) {
+        struct instance_row row = *original;
+        if (is_own(redaction, row.thread) && (carry_owner(redaction, &row.thread, &row.cgroup) < 0 ||
+                                              carry_owner(redaction, &row.culprit, &row.culprit_cgroup) < 0 ||
+                                              table_extend(&redaction->into->instances, &row, 1) < 0))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
     const struct redaction redaction = { from, into, uid };
 
@@ -241,5 +253,7 @@ int frame_redact(const struct frame *from, uint32_t uid, struct frame *into) {
         r = carry_pages(&redaction);
     if (r >= 0)
         r = carry_samples(&redaction);
+    if (r >= 0)
+        r = carry_instances(&redaction);
     return r < 0 ? r : carry_waits_and_moves(&redaction);
 }

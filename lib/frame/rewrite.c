@@ -18,6 +18,9 @@ static_assert(offsetof(struct work_row, run_ns) == sizeof(struct task_key) &&
                   offsetof(struct move_row, from_cpu) == sizeof(struct task_key) &&
                   offsetof(struct page_row, node) == sizeof(struct task_key),
               "one key in front of each");
+static_assert(offsetof(struct instance_row, culprit) == offsetof(struct blame_row, culprit) &&
+                  offsetof(struct instance_row, start_ns) == offsetof(struct blame_row, wait_ns),
+              "an instance begins as blame does");
 
 static_assert(offsetof(struct wake_row, waker) == offsetof(struct blame_row, culprit) &&
                   offsetof(struct wake_row, waker_cgroup) == offsetof(struct blame_row, culprit_cgroup),
@@ -33,8 +36,12 @@ struct rewrite {
 static const struct thread_row nobody = { .kind = THREAD_IDLE, .uid = UID_UNKNOWN };
 
 struct owner owner_of(const struct names *names, const struct thread_row *thread, name_ref cgroup) {
-    return (struct owner){ *thread, names_get(names, thread->name), names_get(names, thread->command),
-                           names_get(names, cgroup), names_get(names, thread->affinity) };
+    return (struct owner){ *thread,
+                           names_get(names, thread->name),
+                           names_get(names, thread->command),
+                           names_get(names, cgroup),
+                           names_get(names, thread->affinity),
+                           names_get(names, thread->region) };
 }
 
 int owner_add(const struct owner *owner, struct names *names, struct table *threads, thread_ref *ret_thread,
@@ -43,6 +50,8 @@ int owner_add(const struct owner *owner, struct names *names, struct table *thre
     bool has_affinity = key.tid && key.affinity_ns && owner->affinity;
 
     if (has_affinity && names_add(names, owner->affinity, &key.affinity) < 0)
+        return -ENOMEM;
+    if (key.region && names_add(names, owner->region, &key.region) < 0)
         return -ENOMEM;
     if (names_add(names, owner->name, &key.name) < 0 || names_add(names, owner->command, &key.command) < 0 ||
         names_add(names, owner->cgroup, ret_cgroup) < 0)

@@ -11,6 +11,7 @@ struct owner {
     const char *command;
     const char *cgroup;
     const char *affinity; /* counts only while `thread` keeps its tid and affinity_ns */
+    const char *region;   /* counts only while `thread` keeps its region */
 };
 
 struct owner owner_of(const struct names *names, const struct thread_row *thread, name_ref cgroup);
@@ -23,14 +24,14 @@ static inline bool owner_is_task(const struct owner *owner) {
 }
 
 static inline bool part_has_pairs(enum part part) {
-    return part == PART_BLAME || part == PART_WAKES;
+    return part == PART_BLAME || part == PART_WAKES || part == PART_INSTANCES;
 }
 
 struct booking {
     enum part part;
     uint64_t cpu;
     struct owner owner;          /* of a reading, only the cgroup counts */
-    struct owner culprit;        /* or the waker; in other parts, the idle task */
+    struct owner culprit;        /* or the waker; in parts without pairs, the idle task */
     struct reading_row *reading; /* in PART_READINGS; its values may be changed */
     struct address address;      /* in PART_SAMPLES */
 };

@@ -8,11 +8,11 @@
     static_assert(ARRAY_SIZE(table##_roles) * sizeof(uint64_t) == sizeof(type), "a role for each column")
 
 ROLES(threads, struct thread_row, COLUMN_THREAD_KIND, COLUMN_KEY, COLUMN_KEY, COLUMN_KEY, COLUMN_KEY,
-      COLUMN_KEY, COLUMN_KEY, COLUMN_KEY, COLUMN_NAME, COLUMN_NAME, COLUMN_MAX, COLUMN_MAX, COLUMN_NAME,
-      COLUMN_MAX, COLUMN_MAX);
+      COLUMN_KEY, COLUMN_KEY, COLUMN_KEY, COLUMN_NAME, COLUMN_NAME, COLUMN_NAME, COLUMN_MAX, COLUMN_MAX,
+      COLUMN_NAME, COLUMN_MAX, COLUMN_MAX);
 ROLES(cpus, struct cpu_row, COLUMN_CPU, COLUMN_MIN, COLUMN_MAX, COLUMN_SUM, COLUMN_BITS);
 ROLES(work, struct work_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_SUM, COLUMN_SUM, COLUMN_MAX,
-      COLUMN_SUM, COLUMN_SUM, COLUMN_SUM, COLUMN_SUM, COLUMN_BITS, COLUMN_BITS);
+      COLUMN_SUM, COLUMN_SUM, COLUMN_SUM, COLUMN_SUM, COLUMN_BITS, COLUMN_BITS, COLUMN_SUM, COLUMN_SUM);
 ROLES(waits, struct wait_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_BUCKET, COLUMN_SUM);
 ROLES(blame, struct blame_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_THREAD, COLUMN_NAME, COLUMN_SUM,
       COLUMN_BITS);
@@ -24,6 +24,9 @@ ROLES(readings, struct reading_row, COLUMN_NAME, COLUMN_NAME, COLUMN_KEY, COLUMN
 ROLES(pages, struct page_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
 ROLES(samples, struct sample_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_NAME, COLUMN_NAME,
       COLUMN_KEY, COLUMN_KEY, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM);
+ROLES(instances, struct instance_row, COLUMN_CPU, COLUMN_THREAD, COLUMN_NAME, COLUMN_THREAD, COLUMN_NAME,
+      COLUMN_KEY, COLUMN_KEY, COLUMN_KEY, COLUMN_SUM, COLUMN_SUM, COLUMN_SUM, COLUMN_SUM, COLUMN_SUM,
+      COLUMN_SUM);
 
 #define SCHEMA(table, type, first_value)                                                                     \
     {                                                                                                        \
@@ -43,4 +46,5 @@ const struct schema schemas[PART_COUNT] = {
     [PART_READINGS] = SCHEMA(readings, struct reading_row, sum),
     [PART_PAGES] = SCHEMA(pages, struct page_row, run_ns),
     [PART_SAMPLES] = SCHEMA(samples, struct sample_row, count),
+    [PART_INSTANCES] = SCHEMA(instances, struct instance_row, wait_ns),
 };

@@ -30,6 +30,7 @@ enum part {
     PART_READINGS,
     PART_PAGES,
     PART_SAMPLES,
+    PART_INSTANCES,
     PART_COUNT
 };
 

@@ -81,11 +81,39 @@ static int fold_culprits(struct frame *frame, size_t rows) {
     return 0;
 }
 
+static int by_region_then_longest(const void *first, const void *second, void *unused) {
+    const struct instance_row *a = first;
+    const struct instance_row *b = second;
+
+    (void)unused;
+    if (a->thread != b->thread)
+        return a->thread < b->thread ? -1 : 1;
+    return (a->length_ns < b->length_ns) - (a->length_ns > b->length_ns);
+}
+
+/* Every n-th by length, which keeps a region's longest instance and its median. */
+static void thin_instances(struct frame *frame, size_t rows) {
+    size_t step = frame->instances.count / (rows + 1) + 1;
+    thread_ref thread = UINT64_MAX;
+    size_t rank = 0;
+    size_t kept = 0;
+
+    table_sort(&frame->instances, by_region_then_longest, NULL);
+    TABLE_FOREACH(const struct instance_row, row, &frame->instances) {
+        rank = row->thread == thread ? rank + 1 : 0;
+        thread = row->thread;
+        if (rank % step == 0 && frame_thread(frame, thread)->region)
+            *(struct instance_row *)table_at(&frame->instances, kept++) = *row;
+    }
+    table_truncate(&frame->instances, kept);
+}
+
 int frame_merge_thinned(struct frame *into, struct frame *from, size_t rows) {
     /* All leave several rows with one key, which the merge adds up. */
     samples_fold(from, rows);
     int r = fold_culprits(from, rows);
     if (r >= 0)
         r = fold_threads(from, rows);
+    thin_instances(from, rows);
     return r < 0 ? r : frame_merge(into, from);
 }

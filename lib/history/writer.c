@@ -208,6 +208,9 @@ static void shift_times(struct frame *frame, uint64_t shift_ns) {
         thread->seen_ns += thread->seen_ns ? shift_ns : 0;
         thread->affinity_ns += thread->affinity_ns ? shift_ns : 0;
     }
+    TABLE_FOREACH(struct instance_row, instance, &frame->instances)
+        instance->start_ns += shift_ns;
+    table_truncate(&frame->instances, frame->instances.count);
 }
 
 static bool is_near(uint64_t a_ns, uint64_t b_ns) {

@@ -18,6 +18,7 @@ static const char *const names[DIMENSION_KIND_COUNT] = {
     [DIMENSION_RANK] = "rank",
     [DIMENSION_HOST] = "host",
     [DIMENSION_FUNCTION] = "function",
+    [DIMENSION_REGION] = "region",
     [DIMENSION_CULPRIT_CGROUP] = "culprit-cgroup",
     [DIMENSION_CULPRIT_PROCESS] = "culprit-process",
     [DIMENSION_WAKER_PU] = "waker-pu",

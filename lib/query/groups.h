@@ -92,7 +92,11 @@ struct group {
     uint64_t migrations_numa;
     struct wakeup_sums wakeups;
     struct spin spin;
-    uint64_t placed_ns; /* run time of processes whose pages were sampled */
+    uint64_t sleep_ns;
+    uint64_t instances;
+    bool in_regions;      /* some of its work */
+    bool outside_regions; /* likewise */
+    uint64_t placed_ns;   /* run time of processes whose pages were sampled */
     uint64_t remote_ns;
     uint64_t page_node;    /* the one with the largest part of placed_ns, */
     uint64_t page_node_ns; /* and that part */

@@ -140,6 +140,8 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
         return GROUP_KEY_OTHER;
     if (kind == DIMENSION_RANK)
         return row->rank ? row->rank - 1 : GROUP_KEY_NONE;
+    if (kind == DIMENSION_REGION)
+        return row->region ? row->region : GROUP_KEY_NONE;
     if (kind == DIMENSION_COMMAND)
         return row->command;
     return kind == DIMENSION_THREAD || kind == DIMENSION_WAKER_THREAD ? facts->thread : facts->process;
@@ -164,6 +166,7 @@ struct key query_key(const struct query *query, size_t group, size_t dimension) 
     case DIMENSION_CULPRIT_CGROUP:
     case DIMENSION_WAKER_CGROUP:
     case DIMENSION_COMMAND:
+    case DIMENSION_REGION:
         return (struct key){ .type = KEY_TEXT, .text = frame_name(frame, key) };
     case DIMENSION_FUNCTION:
         return (struct key){ .type = KEY_TEXT, .text = query_function_label(query, key) };

@@ -31,8 +31,9 @@ struct scheduler_metric {
     bool needs_bpf;
     bool needs_pages;
     bool needs_samples;
-    bool by_function;      /* it can be split by function */
-    bool of_wakeups;       /* it can be split by waker */
+    bool by_function; /* it can be split by function */
+    bool of_wakeups;  /* it can be split by waker */
+    bool needs_regions;
     bool additive;         /* plain sums are without saying so */
     bool by_culprit;       /* it can be split by culprit */
     bool needs_no_cpu;     /* it has a value even where no CPU is online */
@@ -78,6 +79,11 @@ static struct value throttled_wait(const struct scope *scope) {
     struct value value = seconds(scope->group->throttled_wait_ns);
     value.quality = value.number > 0 ? QUALITY_ESTIMATED : QUALITY_EXACT;
     return value;
+}
+
+static struct value region_sleep(const struct scope *scope) {
+    return scope->group->in_regions && !scope->group->outside_regions ? seconds(scope->group->sleep_ns)
+                                                                      : value_missing(QUALITY_UNDEFINED);
 }
 
 static struct value wait_behind(const struct scope *scope, uint64_t ns) {
@@ -216,6 +222,10 @@ static const struct scheduler_metric scheduler_metrics[] = {
     { "wakeups_numa", "Wakeups from another NUMA node", UNIT_COUNT, OF_WAKEUPS, SUM_OF(wakeups.numa) },
     { "wakeups_pair", "The most of wakeups_llc that one thread had from one other thread", UNIT_COUNT,
       OF_WAKEUPS, .compute = wakeups_pair },
+    { "sleep_s", "Time blocked, for rows that lie inside regions", UNIT_SECONDS, OF_WAITS,
+      .needs_regions = true, .additive = true, .compute = region_sleep },
+    { "instances", "Instances of regions that ended", UNIT_COUNT, OF_RUNS, .needs_regions = true,
+      SUM_OF(instances) },
     { "placed_s", "Run time of processes whose pages were sampled", UNIT_SECONDS, OF_RUNS,
       .needs_pages = true, SUM_OF(placed_ns) },
     { "remote_s", "The part of placed_s on a node beyond its share of the process's pages", UNIT_SECONDS,
@@ -258,6 +268,8 @@ static const char *why_missing(const struct epoch *epoch, const struct scheduler
         return samples_why_missing(epoch);
     if (metric->needs_pages)
         return pages_why_missing(epoch);
+    if (metric->needs_regions && !epoch->has_regions)
+        return "regions were not watched; see --markers";
     if (metric->attribute == attribute_cpu_speed && epoch->topology)
         return topology_why_no_speeds(epoch->topology);
     if (metric->needs_bpf && epoch->collector == COLLECTOR_PROC)

@@ -112,6 +112,8 @@ static void add_work(struct group *group, const struct work_row *row, uint64_t k
     group->switches += row->switches;
     group->preemptions += row->preemptions;
     group->migrations += row->migrations;
+    group->sleep_ns += row->sleep_ns;
+    group->instances += row->instances;
     group->flags |= row->flags;
     group->unscaled |= row->unscaled;
     for (size_t i = 0; i < counter_count; i++) {
@@ -141,6 +143,10 @@ static int sum_work(struct query *query, bool tells_owners_apart) {
         if (!group)
             return -ENOMEM;
         add_work(group, row, thread->kind, query->frame->counter_count);
+        *(thread->region ? &group->in_regions : &group->outside_regions) = true;
+        if (row->flags & ROW_REGION_LOST)
+            query->incomplete |=
+                grouping_has(&query->grouping, (struct dimension){ .kind = DIMENSION_REGION });
     }
     return 0;
 }
@@ -302,7 +308,8 @@ static void begin_run(struct query *query, const struct filter *filter) {
     for (size_t i = 0; i < query->grouping.count; i++) {
         struct dimension by = query->grouping.dimensions[i];
         query->tells_threads_apart |= by.kind == DIMENSION_RANK || by.kind == DIMENSION_PROCESS ||
-                                      by.kind == DIMENSION_THREAD || by.kind == DIMENSION_COMMAND;
+                                      by.kind == DIMENSION_THREAD || by.kind == DIMENSION_COMMAND ||
+                                      by.kind == DIMENSION_REGION;
         query->takes_cgroup_readings &=
             by.kind == DIMENSION_CGROUP || (by.kind == DIMENSION_LEVEL && by.level == HWLOC_OBJ_MACHINE);
     }

@@ -39,6 +39,7 @@ int epoch_encode(const struct epoch *epoch, struct table *out) {
     message.notice = epoch->notice;
     message.restricted = epoch->restricted;
     message.viewer_uid = epoch->viewer_uid;
+    message.has_regions = epoch->has_regions;
     message.topology_xml = (char *)topology_xml(epoch->topology);
     message.n_cpu_nodes = topology_cpu_limit(epoch->topology);
     message.cpu_nodes = (int32_t *)topology_cpu_nodes(epoch->topology);
@@ -81,6 +82,7 @@ int epoch_decode(const struct record *record, struct epoch **ret) {
     epoch->has_wakeups = message->has_wakeups;
     epoch->restricted = message->restricted;
     epoch->viewer_uid = message->viewer_uid;
+    epoch->has_regions = message->has_regions;
 
     int r =
         topology_load_xml(message->topology_xml, message->cpu_nodes, message->n_cpu_nodes, &epoch->topology);

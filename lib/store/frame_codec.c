@@ -10,7 +10,8 @@
 #include "lib/store/message.h"
 
 enum {
-    ROWS_MAX = 4 << 20
+    ROWS_MAX = 4 << 20,
+    THREAD_REGION_FIELD = 16,
 };
 
 /* A repeated 64-bit field of a table's message. Going by descriptor spares each table its own codec. */
@@ -27,15 +28,29 @@ static struct column column_of(const ProtobufCMessage *message, size_t index) {
     };
 }
 
+/* Fields follow the order of the row. A thread's region is part of its key, yet the last field. */
+static size_t cell_offset(const ProtobufCMessage *message, size_t index) {
+    const ProtobufCFieldDescriptor *fields = message->descriptor->fields;
+    size_t offset = index * sizeof(uint64_t);
+
+    if (message->descriptor != &wire__threads__descriptor || offset < offsetof(struct thread_row, region))
+        return offset;
+    if (fields[index].id == THREAD_REGION_FIELD)
+        return offsetof(struct thread_row, region);
+    return fields[index].id < THREAD_REGION_FIELD ? offset + sizeof(uint64_t) : offset;
+}
+
 static size_t count_offset(size_t counter) {
     return offsetof(struct work_row, counts) + counter * sizeof(struct count);
 }
 
-/* Fills the message's columns from the cells at `offset` of each row, and returns the end of the space used.
+/* Fills the message's columns from the cells from `first` on in each row, and returns the end of the space
+ * used.
  */
-static uint64_t *rows_to_columns(const struct table *rows, size_t offset, ProtobufCMessage *message,
+static uint64_t *rows_to_columns(const struct table *rows, size_t first, ProtobufCMessage *message,
                                  uint64_t *space) {
-    for (size_t i = 0; i < message->descriptor->n_fields; i++, offset += sizeof(uint64_t)) {
+    for (size_t i = 0; i < message->descriptor->n_fields; i++) {
+        size_t offset = first + cell_offset(message, i);
         uint64_t any = 0;
         for (size_t row = 0; row < rows->count; row++) {
             memcpy(&space[row], (const char *)table_at(rows, row) + offset, sizeof(uint64_t));
@@ -62,6 +77,7 @@ static void list_parts(const Wire__Frame *message, ProtobufCMessage *parts[PART_
     parts[PART_READINGS] = (ProtobufCMessage *)message->readings;
     parts[PART_PAGES] = (ProtobufCMessage *)message->pages;
     parts[PART_SAMPLES] = (ProtobufCMessage *)message->samples;
+    parts[PART_INSTANCES] = (ProtobufCMessage *)message->instances;
 }
 
 int frame_encode_as(const struct frame *frame, enum record_type type, struct table *out) {
@@ -97,6 +113,7 @@ int frame_encode_as(const struct frame *frame, enum record_type type, struct tab
     message.readings = &(Wire__Readings)WIRE__READINGS__INIT;
     message.pages = frame->pages.count ? &(Wire__Pages)WIRE__PAGES__INIT : NULL;
     message.samples = frame->samples.count ? &(Wire__Samples)WIRE__SAMPLES__INIT : NULL;
+    message.instances = frame->instances.count ? &(Wire__Instances)WIRE__INSTANCES__INIT : NULL;
     message.n_counts = frame->counter_count;
     message.counts = count_pointers;
 
@@ -118,8 +135,9 @@ int frame_encode(const struct frame *frame, struct table *out) {
     return frame_encode_as(frame, RECORD_FRAME, out);
 }
 
-static int columns_to_rows(const ProtobufCMessage *message, struct table *rows, size_t offset) {
-    for (size_t i = 0; i < message->descriptor->n_fields; i++, offset += sizeof(uint64_t)) {
+static int columns_to_rows(const ProtobufCMessage *message, struct table *rows, size_t first) {
+    for (size_t i = 0; i < message->descriptor->n_fields; i++) {
+        size_t offset = first + cell_offset(message, i);
         struct column column = column_of(message, i);
         if (*column.count != 0 && *column.count != rows->count)
             return -EBADMSG;

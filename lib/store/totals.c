@@ -81,6 +81,8 @@ int totals_add(struct totals *totals, const struct frame *frame) {
         r = totals->detail == TOTALS_WHOLE
                 ? frame_merge_coarsely(totals->frame, frame, tells_none_apart, NULL)
                 : frame_merge_rewritten(totals->frame, frame, coarsen, totals);
+    if (r >= 0)
+        table_truncate(&totals->frame->instances, 0);
     while (r >= 0 && totals->detail < TOTALS_NO_CGROUPS &&
            row_count(totals->frame) > ROWS_BASE + ROWS_PER_CPU * totals->frame->cpus.count)
         r = give_up_detail(totals);

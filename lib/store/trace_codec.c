@@ -9,7 +9,8 @@
 
 enum {
     TABLES = 3, /* threads, slices and wakeups, in this order */
-    COLUMNS_MAX = offsetof(struct thread_row, affinity_ns) / sizeof(uint64_t),
+    REGION_COLUMN = offsetof(struct thread_row, region) / sizeof(uint64_t),
+    COLUMNS_MAX = offsetof(struct thread_row, affinity_ns) / sizeof(uint64_t) - 1,
 };
 
 /* What each column holds, in the order of the row's fields. Times are stored as differences. */
@@ -30,9 +31,14 @@ static const enum cell layouts[TABLES][COLUMNS_MAX] = {
     { CELL_CPU, CELL_THREAD, CELL_NAME, CELL_TIME, CELL_CPU, CELL_THREAD, CELL_NAME },
 };
 
-/* A thread's last columns, from its affinity on, are stored in frames only. */
+/* A thread's region and its last columns, from the affinity on, are stored in frames only. */
 static size_t width_of(const struct table *rows) {
     return MIN(rows->row_size / sizeof(uint64_t), (size_t)COLUMNS_MAX);
+}
+
+/* Only threads have that many columns. */
+static uint64_t *cell_at(const struct table *rows, size_t row, size_t column) {
+    return (uint64_t *)table_at(rows, row) + column + (column >= REGION_COLUMN);
 }
 
 /* What is subtracted from a cell when it is stored. */
@@ -53,8 +59,8 @@ static int pack_table(const struct table *rows, const enum cell *layout, size_t 
     size_t count = 0;
     for (size_t column = 0; column < width_of(rows); column++)
         for (size_t row = 0; row < rows->count; row++)
-            cells[count++] = (int64_t)(((const uint64_t *)table_at(rows, row))[column] -
-                                       origin_of(rows, row, column, layout[column]));
+            cells[count++] =
+                (int64_t)(*cell_at(rows, row, column) - origin_of(rows, row, column, layout[column]));
     *ret_count = count;
     *ret_cells = cells;
     return 0;
@@ -122,7 +128,7 @@ static int unpack_table(struct trace *trace, struct table *rows, const enum cell
             uint64_t value = origin + (uint64_t)*cell++;
             if (!cell_fits(trace, layout[column], value, origin))
                 return -EBADMSG;
-            ((uint64_t *)table_at(rows, row))[column] = value;
+            *cell_at(rows, row, column) = value;
         }
     return 0;
 }

@@ -38,6 +38,9 @@ static const struct mode modes[] = {
     { "cgroups", 3, mode_cgroups, "PREFIX COUNT SECONDS", "make cgroup PREFIXn, burn in it, remove it" },
     { "instructions", 1, mode_instructions, "MILLIONS", "retire that many instructions in a loop" },
     { "pin-pmu", 2, mode_pin_pmu, "COUNT PROGRAM...", "hold that many of this CPU's counters, and exec" },
+    { "iterate", 2, mode_iterate, "SECONDS KINDS",
+      "a region per letter: n plain, d double, i intruder, s sleep" },
+    { "mark", 1, mode_mark, "STEP...", "+NAME, -NAME, bSECONDS, sSECONDS, floods fN and nN, [ a thread ]" },
 };
 #define N_MODES (sizeof modes / sizeof modes[0])
 

@@ -28,6 +28,8 @@ int mode_alarms(char **args);
 int mode_cgroups(char **args);
 int mode_instructions(char **args);
 int mode_pin_pmu(char **args);
+int mode_iterate(char **args);
+int mode_mark(char **args);
 
 int parse_seconds(const char *text, double *ret);
 int parse_count(const char *text, unsigned *ret);

@@ -11,6 +11,7 @@ enum view_trait {
     VIEW_HISTOGRAMS = 1 << 1, /* not narrowed to single tasks */
     VIEW_WHOLE_CPUS = 1 << 2, /* neither split nor filtered by task */
     VIEW_WAKERS = 1 << 3,     /* split by waker, which leaves nothing but wakeups */
+    VIEW_REGIONS = 1 << 4,
 };
 
 static const struct default_metric {
@@ -19,6 +20,7 @@ static const struct default_metric {
 } defaults[] = {
     { "run_s", VIEW_VICTIMS },         { "idle_s", VIEW_WHOLE_CPUS },
     { "busy", VIEW_VICTIMS },          { "wait_s", 0 },
+    { "sleep_s", VIEW_REGIONS },       { "instances", VIEW_REGIONS },
     { "wait_p99_s", VIEW_HISTOGRAMS }, { "wait_max_s", VIEW_VICTIMS },
     { "switches", VIEW_VICTIMS },      { "preemptions", VIEW_VICTIMS },
     { "migrations", VIEW_VICTIMS },    { "page-faults", VIEW_VICTIMS },
@@ -47,6 +49,8 @@ static unsigned view_traits(const struct options *options) {
         if (dimension.kind == DIMENSION_PROCESS || dimension.kind == DIMENSION_THREAD ||
             dimension.kind == DIMENSION_COMMAND || dimension.kind == DIMENSION_RANK)
             traits &= ~(unsigned)VIEW_HISTOGRAMS;
+        if (dimension.kind == DIMENSION_REGION)
+            traits = (traits | VIEW_REGIONS) & ~(unsigned)VIEW_HISTOGRAMS;
     }
     return traits;
 }

@@ -18,6 +18,8 @@ static void explain_state_release(struct explain_state *state) {
     explainer_free(state->explanation.explainer);
     phases_free(state->explanation.phases);
     table_release(&state->explanation.unchecked);
+    instances_free(state->explanation.instances);
+    table_release(&state->explanation.regions);
 }
 
 static int prepare(struct explain_state *state) {
@@ -30,6 +32,9 @@ static int prepare(struct explain_state *state) {
         return log_error(r == -EINVAL ? ERROR_USAGE : r, "%s", why.text);
     struct explainer_options wishes = { .keeps_costliest = true, .phases = explanation->phases };
     r = explainer_new(definitions->rules, &wishes, &explanation->explainer);
+    explanation->regions = ARRAY_OF(struct repeated_region);
+    if (r >= 0)
+        r = instances_new(&explanation->instances);
     return r < 0 ? log_errno(r, "cannot apply the rules") : 0;
 }
 
@@ -39,6 +44,7 @@ static int on_epoch(const struct epoch *epoch, void *context) {
 
     snprintf(explanation->host, sizeof(explanation->host), "%s", epoch->host);
     explanation->collector = epoch->collector;
+    explanation->has_regions |= epoch->has_regions;
     if (phases_set_epoch(explanation->phases, epoch) < 0 ||
         explainer_set_epoch(explanation->explainer, epoch) < 0)
         return log_errno(-ENOMEM, "cannot apply the rules");
@@ -59,6 +65,8 @@ static int on_frame(const struct frame *frame, const struct filter *filter, void
     int r = phases_add(explanation->phases, frame, filter);
     if (r >= 0)
         r = explainer_add(explanation->explainer, frame, filter);
+    if (r >= 0)
+        r = instances_add(explanation->instances, frame, filter);
     return r < 0 ? log_errno(r, "cannot apply the rules") : 0;
 }
 
@@ -71,6 +79,8 @@ static int conclude(struct explain_state *state) {
     explanation->rule_count = rules_count(state->options->definitions.rules);
     int r = explainer_list_unchecked(explanation->explainer, &explanation->unchecked);
     if (r >= 0)
+        r = instances_conclude(explanation->instances, &explanation->regions);
+    if (r >= 0)
         r = explanation_print(explanation, state->options->output.format, state->output.stream);
     return output_finish(&state->output, r);
 }
@@ -81,6 +91,7 @@ int explain_run(const struct options *options) {
     struct span_consumer consumer = { on_epoch, on_frame, &state, .keeps_all = true };
     struct options bounded = *options;
 
+    bounded.source.welcomes_regions = true;
     if (!options->replay && !options->span.command && !options->span.duration_ns)
         bounded.span.duration_ns = default_span_ns;
     int r = prepare(&state);

@@ -1,20 +1,29 @@
 #include "tui/commands/explain_output.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "lib/base/time.h"
+#include "tui/commands/explain_regions.h"
 #include "tui/output/csv.h"
 #include "tui/output/grid.h"
 #include "tui/output/json.h"
 #include "tui/output/report.h"
 #include "tui/output/units.h"
 
+enum {
+    REGIONS_SHOWN = 10, /* in the table */
+    INSTANCES_SHOWN = 5,
+};
+
 static void each_warning(const struct explanation *explanation,
                          void (*say)(const char *sentence, void *context), void *context) {
     health_warnings(explanation->health, explanation->unattributed_ns, say, context);
     if (explainer_left_some_out(explanation->explainer))
         say("there were too many findings, and the cheapest are left out", context);
+    if (instances_left_some_out(explanation->instances))
+        say("there were too many regions, and those that came last are left out", context);
 }
 
 static uint64_t phase_wall_end_ns(const struct phase *phase) {
@@ -86,6 +95,10 @@ static int print_json(const struct explanation *explanation, FILE *stream) {
     TABLE_FOREACH(const struct unchecked, entry, &explanation->unchecked)
         failed |= json_array_append_new(
             unchecked, json_pack("{so so}", "rule", json_text(entry->rule), "why", json_text(entry->why)));
+    json_t *regions = explanation->has_regions ? json_array() : json_null();
+    TABLE_FOREACH(const struct repeated_region, region, &explanation->regions)
+        failed |= json_array_append_new(regions, repeated_region_to_json(region, party_to_json));
+    failed |= json_object_set_new(all, "regions", regions);
     each_warning(explanation, append_warning, warnings);
     return failed ? -ENOMEM : json_print_line(all, stream);
 }
@@ -108,7 +121,7 @@ struct csv_sheet {
 };
 
 static void put_number_if(struct csv *csv, bool present, double number) {
-    if (present)
+    if (present && !isnan(number))
         csv_number(csv, "%.6f", number);
     else
         csv_text(csv, "");
@@ -148,6 +161,23 @@ static void put_warning(const char *sentence, void *sheet) {
     put_row(sheet, (struct csv_row){ "warning", .message = sentence });
 }
 
+static void put_slow_instances(struct csv_sheet *sheet, const struct repeated_region *region) {
+    char sentence[INSTANCE_TEXT_SIZE];
+
+    for (const struct slow_instance *slow = region->slow; slow < region->slow + region->slow_count; slow++) {
+        struct finding finding = { .subject = region->thread,
+                                   .culprit = slow->culprit,
+                                   .lost_s = slow->excess_s,
+                                   .severity = slow->excess_s / slow->length_s,
+                                   .confidence = NAN,
+                                   .advice = "" };
+        put_row(sheet,
+                (struct csv_row){ "slow_instance", NULL, slow->start_ns,
+                                  slow->start_ns + (uint64_t)(slow->length_s * (double)NS_PER_S), &finding,
+                                  .message = slow_instance_sentence(region, slow, sentence) });
+    }
+}
+
 static int print_csv(const struct explanation *explanation, FILE *stream) {
     struct csv_sheet sheet = { { .stream = stream },
                                explanation->collector == COLLECTOR_SIMULATED,
@@ -169,6 +199,8 @@ static int print_csv(const struct explanation *explanation, FILE *stream) {
     }
     TABLE_FOREACH(const struct unchecked, entry, &explanation->unchecked)
         put_row(&sheet, (struct csv_row){ "not_checked", entry->rule, .message = entry->why });
+    TABLE_FOREACH(const struct repeated_region, region, &explanation->regions)
+        put_slow_instances(&sheet, region);
     each_warning(explanation, put_warning, &sheet);
     return 0;
 }
@@ -224,6 +256,29 @@ static int print_finding(const struct explanation *explanation, size_t rank, FIL
     return r < 0 ? r : print_line("   ", finding->advice, stream);
 }
 
+static int print_regions(const struct explanation *explanation, FILE *stream) {
+    char sentence[INSTANCE_TEXT_SIZE];
+    bool lacks_counters = false;
+    bool is_cut = explanation->regions.count > REGIONS_SHOWN;
+    int r = 0;
+
+    fputs(explanation->regions.count ? "\nRepeated regions:\n" : "", stream);
+    for (size_t i = 0; r >= 0 && i < explanation->regions.count && i < REGIONS_SHOWN; i++) {
+        const struct repeated_region *region = table_at(&explanation->regions, i);
+        r = print_line("", repeated_region_sentence(region, sentence), stream);
+        is_cut |= region->slow_count > INSTANCES_SHOWN;
+        for (size_t slow = 0; r >= 0 && slow < region->slow_count && slow < INSTANCES_SHOWN; slow++) {
+            r = print_line("   ", slow_instance_sentence(region, &region->slow[slow], sentence), stream);
+            lacks_counters |= region->slow[slow].cause == EXCESS_RUNNING;
+        }
+    }
+    if (is_cut)
+        fputs("These are the costliest; --format json has more.\n", stream);
+    if (lacks_counters)
+        fputs("Instructions were not counted, so own work may be more work or slower work.\n", stream);
+    return r;
+}
+
 static int print_phases(const struct explanation *explanation, FILE *stream) {
     CLEANUP(grid_release) struct grid grid = grid_empty(4);
     char text[VALUE_TEXT_SIZE];
@@ -263,6 +318,8 @@ static int print_table(const struct explanation *explanation, FILE *stream) {
                 explanation->rule_count - explanation->unchecked.count, explanation->rule_count);
     for (size_t rank = 0; r >= 0 && rank < count; rank++)
         r = print_finding(explanation, rank, stream);
+    if (r >= 0)
+        r = print_regions(explanation, stream);
     if (r >= 0)
         r = print_phases(explanation, stream);
     if (r >= 0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/analysis/explainer.h"
+#include "lib/analysis/instances.h"
 #include "lib/analysis/phases.h"
 #include "tui/options.h"
 
@@ -9,6 +10,9 @@ struct explanation {
     struct explainer *explainer;
     struct phases *phases;
     struct table unchecked; /* of struct unchecked */
+    struct instances *instances;
+    struct table regions; /* of struct repeated_region */
+    bool has_regions;     /* they were watched */
     size_t rule_count;
     char host[256];
     enum collector_kind collector;

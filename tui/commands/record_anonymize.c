@@ -23,6 +23,7 @@ struct pseudonyms {
 struct anonymizer {
     struct pseudonyms commands;
     struct pseudonyms cgroups;
+    struct pseudonyms regions;
     struct table uids;
     struct pseudonyms binaries;
 };
@@ -34,7 +35,7 @@ int anonymizer_new(struct anonymizer **ret) {
     if (!anonymizer)
         return -ENOMEM;
     *anonymizer = (struct anonymizer){
-        none, none, { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) }, none
+        none, none, none, { .row_size = sizeof(uint64_t), .key_size = sizeof(uint64_t) }, none
     };
     *ret = anonymizer;
     return 0;
@@ -53,6 +54,7 @@ void anonymizer_free(struct anonymizer *anonymizer) {
     pseudonyms_release(&anonymizer->commands);
     pseudonyms_release(&anonymizer->cgroups);
     pseudonyms_release(&anonymizer->binaries);
+    pseudonyms_release(&anonymizer->regions);
     table_release(&anonymizer->uids);
     free(anonymizer);
 }
@@ -94,12 +96,9 @@ static const char *unit_suffix(const char *path) {
     return "";
 }
 
-/* Keeps the shape of the tree, and the kind of each unit. */
-static const char *cgroup_pseudonym(struct pseudonyms *cgroups, const char *path) {
-    if (!*path || strcmp(path, "/") == 0 || strcmp(path, CGROUP_UNKNOWN) == 0 ||
-        strcmp(path, CGROUP_EXCLUDED) == 0 || strcmp(path, NOT_RECORDED) == 0)
-        return path;
-    const char *pseudonym = find_pseudonym(cgroups, path);
+/* Keeps the shape of the tree, and the kind of each unit. `stem` starts with a slash. */
+static const char *path_pseudonym(struct pseudonyms *paths, const char *path, const char *stem) {
+    const char *pseudonym = find_pseudonym(paths, path);
     if (pseudonym)
         return pseudonym;
 
@@ -109,11 +108,17 @@ static const char *cgroup_pseudonym(struct pseudonyms *cgroups, const char *path
         AUTO_FREE char *ancestor = strndup(path, (size_t)(end - path));
         if (!ancestor)
             return NULL;
-        const char *known = find_pseudonym(cgroups, ancestor);
-        pseudonym =
-            known ? known : add_pseudonym(cgroups, ancestor, pseudonym, "/cgroup", unit_suffix(ancestor));
+        const char *known = find_pseudonym(paths, ancestor);
+        pseudonym = known ? known : add_pseudonym(paths, ancestor, pseudonym, stem, unit_suffix(ancestor));
     }
     return pseudonym;
+}
+
+static const char *cgroup_pseudonym(struct pseudonyms *cgroups, const char *path) {
+    if (!*path || strcmp(path, "/") == 0 || strcmp(path, CGROUP_UNKNOWN) == 0 ||
+        strcmp(path, CGROUP_EXCLUDED) == 0 || strcmp(path, NOT_RECORDED) == 0)
+        return path;
+    return path_pseudonym(cgroups, path, "/cgroup");
 }
 
 int anonymize_owner(struct anonymizer *anonymizer, struct owner *owner) {
@@ -128,6 +133,12 @@ int anonymize_owner(struct anonymizer *anonymizer, struct owner *owner) {
     owner->command = command_pseudonym(&anonymizer->commands, owner->command);
     owner->name = command_pseudonym(&anonymizer->commands, owner->name);
     owner->cgroup = cgroup_pseudonym(&anonymizer->cgroups, owner->cgroup);
+    if (owner->thread.region) {
+        const char *region = path_pseudonym(&anonymizer->regions, owner->region, "/region");
+        if (!region)
+            return -ENOMEM;
+        owner->region = region + 1;
+    }
     return owner->command && owner->name && owner->cgroup ? 0 : -ENOMEM;
 }
 
@@ -227,6 +238,7 @@ int anonymize_epoch(const struct epoch *epoch, struct epoch **ret) {
     copy->interval_ns = epoch->interval_ns;
     copy->has_wakeups = epoch->has_wakeups;
     copy->restricted = epoch->restricted;
+    copy->has_regions = epoch->has_regions;
     copy->viewer_uid = (uint32_t)UID_UNKNOWN;
     r = epoch_set_text(&copy->host, anonymous_host);
     /* Free text can quote a path. */

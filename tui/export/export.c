@@ -32,6 +32,8 @@ void export_note_health(struct export *export, const uint64_t health[HEALTH_COUN
                     health[HEALTH_DROPPED_FRAMES]);
     if (health[HEALTH_MERGED_ROWS] || health[HEALTH_UNTRACKED_SWITCHES])
         export_note(export, "the collector's tables were full, so some threads were counted together");
+    if (health[HEALTH_LOST_REGIONS])
+        export_note(export, "some regions were left out, being too many or too deep");
     if (health[HEALTH_COUNTER_ERRORS])
         export_note(export, "%" PRIu64 " counter reads failed", health[HEALTH_COUNTER_ERRORS]);
 }

@@ -43,6 +43,7 @@ struct exporter {
     uint64_t (*samples_max)(const struct export *export);
     int (*start)(struct export *export, void **ret_state);
     int (*take_trace)(void *state, const struct trace *trace); /* may be NULL */
+    int (*take_frame)(void *state, const struct frame *frame); /* before it is merged; may be NULL */
     /* export->readout has its values. */
     int (*take_sample)(void *state, const struct frame *sample);
     int (*finish)(void *state);

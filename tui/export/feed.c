@@ -114,6 +114,8 @@ static int take_frame(struct feed *feed, const struct frame *frame) {
     int r = start(feed, frame->start_ns, frame->wall_start_ns);
     if (r >= 0 && frame->start_ns >= sample->start_ns + feed->step_ns)
         r = deliver(feed, sample);
+    if (r >= 0 && feed->exporter->take_frame)
+        r = feed->exporter->take_frame(feed->state, frame);
     if (r < 0)
         return r;
     extent_add(&feed->export->extent, frame);

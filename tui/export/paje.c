@@ -83,11 +83,10 @@ static void put_type(FILE *stream, enum code code, char prefix, const struct tra
 
 static void put_track(FILE *stream, const struct track *track, const struct track_description *description,
                       uint64_t time_ns) {
-    static const enum code types[TRACK_KIND_COUNT] = { [TRACK_OBJECT] = CONTAINER_TYPE,
-                                                       [TRACK_COUNTER] = VARIABLE_TYPE,
-                                                       [TRACK_QUALITY] = STATE_TYPE,
-                                                       [TRACK_THREADS] = STATE_TYPE,
-                                                       [TRACK_NOTES] = EVENT_TYPE };
+    static const enum code types[TRACK_KIND_COUNT] = {
+        [TRACK_OBJECT] = CONTAINER_TYPE, [TRACK_COUNTER] = VARIABLE_TYPE, [TRACK_QUALITY] = STATE_TYPE,
+        [TRACK_THREADS] = STATE_TYPE,    [TRACK_NOTES] = EVENT_TYPE,      [TRACK_REGION] = STATE_TYPE
+    };
 
     if (description->class_name)
         put_type(stream, types[track->kind], 't', track, description->class_name);

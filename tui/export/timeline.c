@@ -24,7 +24,8 @@ struct timeline {
     uint64_t sampled_ns; /* the end of the last sample; here and below, since the export's start */
     uint64_t latest_ns;
     uint64_t lost;
-    int error; /* the first; it makes the functions that write do nothing */
+    bool holds_all; /* an instance is known only at its end, and may have begun long before */
+    int error;      /* the first; it makes the functions that write do nothing */
 };
 
 static uint64_t since_start(const struct timeline *timeline, uint64_t time_ns) {
@@ -51,6 +52,8 @@ static void put_note(struct timeline *timeline, uint64_t time_ns, const char *ra
 
 /* Nothing of a later interval comes before this one's start, though CPUs end an interval a little apart. */
 static int drain(struct timeline *timeline, uint64_t start_ns) {
+    if (timeline->holds_all && !timeline->error)
+        return 0;
     if (!timeline->error)
         timeline->error = sorter_drain(&timeline->sorter, start_ns, timeline->export->stream);
     timeline->tracks.birth_ns = start_ns;
@@ -197,6 +200,55 @@ int timeline_take_trace(void *state, const struct trace *trace) {
     return is_full(timeline) ? ERROR_EXPORT_FULL : 0;
 }
 
+static void put_instance(struct timeline *timeline, const struct frame *frame,
+                         const struct instance_row *row) {
+    const struct filter *filter = &timeline->export->filter;
+    const struct thread_row *thread = frame_thread(frame, row->thread);
+    char region[TEXT_ESCAPED_SIZE(512)];
+    char name[NAME_SIZE];
+    char label[LABEL_SIZE + NAME_SIZE];
+
+    if (!filter_takes_cpu(filter, row->cpu) || !filter_takes_thread(filter, thread) ||
+        !filter_takes_cgroup(filter, frame_name(frame, row->cgroup)) || !thread->region)
+        return;
+    text_escape(frame_name(frame, thread->region), TEXT_TERMINAL, region, sizeof(region));
+    snprintf(label, sizeof(label), "%s (%" PRIu64 ")",
+             text_escape(frame_name(frame, thread->name), TEXT_TERMINAL, name, sizeof(name)), thread->tid);
+    const struct track_row *track = tracks_of_region(&timeline->tracks, thread->serial, label, region);
+    struct event event = { EVENT_BEGIN, MAX(since_start(timeline, row->start_ns), timeline->tracks.birth_ns),
+                           .name = region };
+    if (row->number)
+        add_detail(&event, "number", NULL, row->number);
+    add_detail(&event, "wait_ns", NULL, row->wait_ns);
+    add_detail(&event, "sleep_ns", NULL, row->sleep_ns);
+    if (row->culprit_ns && frame_thread(frame, row->culprit)->command)
+        add_detail(&event, "culprit",
+                   text_escape(frame_name(frame, frame_thread(frame, row->culprit)->command), TEXT_TERMINAL,
+                               name, sizeof(name)),
+                   0);
+    put(timeline, track, &event);
+    put(timeline, track,
+        &(struct event){ EVENT_END, .time_ns = MAX(event.time_ns,
+                                                   since_start(timeline, row->start_ns + row->length_ns)) });
+}
+
+int timeline_take_frame(void *state, const struct frame *frame) {
+    struct timeline *timeline = state;
+    uint64_t ended = 0;
+
+    TABLE_FOREACH(const struct work_row, row, &frame->work) {
+        timeline->holds_all |= frame_thread(frame, row->thread)->region != 0;
+        ended += row->instances;
+    }
+    if (ended > frame->instances.count)
+        export_note(timeline->export, "of frequent regions, only some instances were recorded");
+    for (size_t i = 0; i < frame->instances.count && !timeline->error && !is_full(timeline); i++)
+        put_instance(timeline, frame, table_at(&frame->instances, i));
+    if (timeline->error)
+        return log_errno(timeline->error, "cannot export");
+    return is_full(timeline) ? ERROR_EXPORT_FULL : 0;
+}
+
 /* A counter keeps its last value in both formats, so only its quality's track can say that there is none. */
 static void show_quality(struct timeline *timeline, struct track_row *row, enum quality quality,
                          uint64_t time_ns) {
@@ -281,6 +333,7 @@ int timeline_finish(void *state) {
         put_note(timeline, timeline->latest_ns, names_get(&export->notes, id));
 
     const struct track_row *machine = tracks_of_machine(&timeline->tracks, TRACK_OBJECT);
+    timeline->holds_all = false;
     int r = drain(timeline, UINT64_MAX);
     if (r >= 0 && machine && timeline->dialect->put_ending)
         timeline->dialect->put_ending(export->stream, &machine->track, timeline->latest_ns);

@@ -12,6 +12,7 @@ enum track_kind {
     TRACK_QUALITY, /* slices for as long as that metric is not exact, named after the quality */
     TRACK_THREADS, /* a CPU's slices and wakeups */
     TRACK_NOTES,
+    TRACK_REGION, /* its instances in one thread, which is an object below the machine */
     TRACK_KIND_COUNT,
 };
 
@@ -74,10 +75,12 @@ struct dialect {
 /* The members of a struct exporter. */
 int timeline_start(struct export *export, const struct dialect *dialect, void **ret_state);
 int timeline_take_trace(void *state, const struct trace *trace);
+int timeline_take_frame(void *state, const struct frame *frame);
 int timeline_take_sample(void *state, const struct frame *sample);
 int timeline_finish(void *state);
 void timeline_release(void *state);
 
 #define TIMELINE_EXPORTER                                                                                    \
     .default_metrics = { "busy", "wait_s", "switches" }, .take_trace = timeline_take_trace,                  \
-    .take_sample = timeline_take_sample, .finish = timeline_finish, .release = timeline_release
+    .take_frame = timeline_take_frame, .take_sample = timeline_take_sample, .finish = timeline_finish,       \
+    .release = timeline_release

@@ -10,14 +10,18 @@ struct class {
 
 struct tracks tracks_empty(const struct export *export, const struct dialect *dialect,
                            struct sorter *sorter) {
-    return (
-        struct tracks){ export, dialect, sorter, .rows = TABLE_OF(struct track_row, track),
-                        .classes = { .row_size = sizeof(struct class), .key_size = sizeof(struct class) } };
+    return (struct tracks){ export,
+                            dialect,
+                            sorter,
+                            .rows = TABLE_OF(struct track_row, track),
+                            .classes = { .row_size = sizeof(struct class), .key_size = sizeof(struct class) },
+                            .regions = names_empty() };
 }
 
 void tracks_release(struct tracks *tracks) {
     table_release(&tracks->rows);
     table_release(&tracks->classes);
+    names_release(&tracks->regions);
 }
 
 static hwloc_obj_t machine_of(const struct tracks *tracks) {
@@ -92,6 +96,18 @@ static int describe(struct tracks *tracks, const struct track_row *row, hwloc_ob
     return sorter_cut(tracks->sorter, 0);
 }
 
+static struct track_row *add_row(struct tracks *tracks, const struct track_row *key, struct track parent) {
+    const struct class *class = table_upsert(
+        &tracks->classes, &(struct class){ parent.class, key->kind,
+                                           key->kind == TRACK_OBJECT ? key->site.level : key->metric });
+    struct track_row *row = class ? table_upsert(&tracks->rows, key) : NULL;
+    if (row)
+        row->track =
+            (struct track){ tracks->rows.count, parent.id, table_position(&tracks->classes, class) + 1,
+                            parent.class, (enum track_kind)key->kind };
+    return row;
+}
+
 struct track_row *tracks_get(struct tracks *tracks, struct site site, hwloc_obj_t object,
                              enum track_kind kind, size_t metric) {
     struct track_row key = { site, kind, .metric = metric };
@@ -109,16 +125,38 @@ struct track_row *tracks_get(struct tracks *tracks, struct site site, hwloc_obj_
     }
 
     size_t known_classes = tracks->classes.count;
-    const struct class *class = table_upsert(
-        &tracks->classes, &(struct class){ parent.class, kind, kind == TRACK_OBJECT ? site.level : metric });
-    row = class ? table_upsert(&tracks->rows, &key) : NULL;
-    if (!row)
-        return NULL;
-    row->track = (struct track){ tracks->rows.count, parent.id, table_position(&tracks->classes, class) + 1,
-                                 parent.class, kind };
-    return describe(tracks, row, object, tracks->classes.count > known_classes) < 0 ? NULL : row;
+    row = add_row(tracks, &key, parent);
+    return !row || describe(tracks, row, object, tracks->classes.count > known_classes) < 0 ? NULL : row;
 }
 
 struct track_row *tracks_of_machine(struct tracks *tracks, enum track_kind kind) {
     return tracks_get(tracks, site_of(machine_of(tracks)), machine_of(tracks), kind, 0);
+}
+
+static struct track_row *named_track(struct tracks *tracks, struct track_row key,
+                                     const struct track_row *parent, struct track_description description) {
+    size_t known_classes = tracks->classes.count;
+    struct track_row *row = table_find(&tracks->rows, &key);
+
+    if (row || !parent || !(row = add_row(tracks, &key, parent->track)))
+        return row;
+    if (tracks->classes.count == known_classes)
+        description.class_name = NULL;
+    tracks->dialect->put_track(tracks->sorter->held, &row->track, &description, tracks->birth_ns);
+    return sorter_cut(tracks->sorter, 0) < 0 ? NULL : row;
+}
+
+struct track_row *tracks_of_region(struct tracks *tracks, uint64_t serial, const char *thread,
+                                   const char *region) {
+    struct site site = { HWLOC_OBJ_TYPE_MAX, 0, serial };
+    uint64_t id = 0;
+
+    if (names_add(&tracks->regions, region, &id) < 0)
+        return NULL;
+    const struct track_row *owner = named_track(
+        tracks, (struct track_row){ site, .kind = TRACK_OBJECT }, tracks_of_machine(tracks, TRACK_OBJECT),
+        (struct track_description){ thread, "Thread", "", 4 * CPUS_MAX });
+    /* A region is first seen after those inside it, which end sooner. */
+    return named_track(tracks, (struct track_row){ site, TRACK_REGION, .metric = id }, owner,
+                       (struct track_description){ region, region, "", -(int32_t)id });
 }

@@ -22,12 +22,16 @@ struct tracks {
     uint64_t birth_ns; /* the time given to new ones */
     struct table rows;
     struct table classes;
+    struct names regions;
 };
 
 struct tracks tracks_empty(const struct export *export, const struct dialect *dialect, struct sorter *sorter);
 void tracks_release(struct tracks *tracks);
 
-/* Both are valid until the next call, and NULL when out of memory. `object` is NULL for an offline CPU. */
+/* All are valid until the next call, and NULL when out of memory. `object` is NULL for an offline CPU. */
 struct track_row *tracks_get(struct tracks *tracks, struct site site, hwloc_obj_t object,
                              enum track_kind kind, size_t metric);
 struct track_row *tracks_of_machine(struct tracks *tracks, enum track_kind kind);
+/* The texts are escaped already. */
+struct track_row *tracks_of_region(struct tracks *tracks, uint64_t serial, const char *thread,
+                                   const char *region);

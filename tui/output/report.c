@@ -16,6 +16,8 @@ const struct health_field health_fields[HEALTH_COUNT] = {
     [HEALTH_COUNTER_ERRORS] = { "counter_errors", "counter reads that failed" },
     [HEALTH_DROPPED_FRAMES] = { "dropped_frames", "frames not read in time or damaged, and left out" },
     [HEALTH_DAEMON_CPU_NS] = { "daemon_cpu_s", NULL },
+    [HEALTH_UNBALANCED_MARKERS] = { "unbalanced_markers", "regions whose begin or end was not seen" },
+    [HEALTH_LOST_REGIONS] = { "lost_regions", "regions or instances left out, being too many or too deep" },
 };
 
 bool value_is_count(struct value value, const struct metric *metric) {

@@ -31,6 +31,10 @@ static int check_options(const struct epoch *epoch, const struct options *option
         return reason_set(lack, -ENOENT, "the running daemon does not trace");
     if (options->source.sample && samples_why_missing(epoch))
         return reason_set(lack, -ENOENT, "the running daemon does not sample, which takes " SAMPLE_SETTING);
+    if (names_count(&options->source.probes) > 1)
+        return reason_set(lack, -ENOENT, "the running daemon does not probe functions");
+    if (options->source.needs_regions && !epoch->has_regions)
+        return reason_set(lack, -ENOENT, "the running daemon lacks 'markers = yes' in [collect]");
     if (options->source.undisturbed)
         return reason_set(lack, -ENOENT, "--undisturbed does not change the running daemon");
     return check_interval(epoch, options->interval_ns, lack);

@@ -51,9 +51,11 @@ static int spawn(const char **argv, int socket_fd, pid_t *ret_pid) {
 static int spawn_with_options(const char *program, const struct options *options, int socket_fd,
                               pid_t *ret_pid) {
     const struct names *implied = &options->source.implied_events;
+    const struct names *probes = &options->source.probes;
     const struct table *files = &options->definitions.config->paths;
-    AUTO_FREE const char **argv =
-        calloc(2 * (options->source.events.count + names_count(implied) + files->count) + 10, sizeof(*argv));
+    AUTO_FREE const char **argv = calloc(
+        2 * (options->source.events.count + names_count(implied) + files->count + names_count(probes)) + 11,
+        sizeof(*argv));
     char interval[32];
     size_t count = 0;
 
@@ -71,6 +73,12 @@ static int spawn_with_options(const char *program, const struct options *options
         argv[count++] = "--trace";
     if (options->source.sample)
         argv[count++] = "--sample";
+    if (options->source.needs_regions || options->source.welcomes_regions)
+        argv[count++] = "--markers";
+    for (uint64_t id = 1; id < names_count(probes); id++) {
+        argv[count++] = "--function";
+        argv[count++] = names_get(probes, id);
+    }
     if (options->source.undisturbed) {
         argv[count++] = "--undisturbed";
         argv[count++] = options->source.undisturbed;

@@ -265,6 +265,25 @@ static int replay(struct span *span) {
     return r >= 0 && span->merged->covered_ns ? deliver(span) : r;
 }
 
+static int check_regions(const struct span *span) {
+    const struct source_options *asked = &span->options->source;
+    bool is_replay = source_is_replay(span->source);
+    bool probes = names_count(&asked->probes) > 1;
+
+    if (is_replay && probes)
+        return log_error(ERROR_USAGE, "--region measures, so give it to 'record' and not to a replay");
+    if (!asked->needs_regions || source_epoch(span->source)->has_regions)
+        return 0;
+    if (is_replay)
+        return log_error(-ENODATA,
+                         "regions were not watched then; that takes --markers, or 'markers = yes' in "
+                         "the service's [collect]");
+    return log_error(-EPERM,
+                     probes ? "--region needs BPF, which takes root"
+                            : "regions need BPF: use sudo, or have the administrator set 'markers = yes' "
+                              "in [collect] of topotopd.conf");
+}
+
 static int measure(const struct options *options, const struct span_consumer *consumer, struct job *job) {
     CLEANUP(span_release)
     struct span span = { .options = options,
@@ -277,6 +296,8 @@ static int measure(const struct options *options, const struct span_consumer *co
     if (r < 0)
         return log_errno(r, "cannot start measuring");
     r = source_open(options, &span.source);
+    if (r >= 0)
+        r = check_regions(&span);
     if (r >= 0)
         r = take_epoch(&span);
     if (r < 0)

@@ -37,6 +37,17 @@ static bool is_pinned(const struct survey *survey, thread_ref thread) {
     return affinity && !strpbrk(affinity, ",-");
 }
 
+/* So that a thread counts once, however many regions it was in. */
+static thread_ref outside_regions(const struct frame *frame, thread_ref thread) {
+    struct thread_row key = *frame_thread(frame, thread);
+
+    if (!key.region)
+        return thread;
+    key.region = 0;
+    const struct thread_row *row = table_find((struct table *)&frame->threads, &key);
+    return row ? table_position(&frame->threads, row) : thread;
+}
+
 static int enlist(struct survey *survey, enum side side, const struct work_row *row) {
     struct crew *crew = &survey->crews[side];
     struct cpu_use *cpu = table_at(&survey->cpus, row->cpu);
@@ -47,7 +58,8 @@ static int enlist(struct survey *survey, enum side side, const struct work_row *
         crew->cgroup = cgroup;
     else if (crew->cgroup != cgroup)
         crew->cgroup = NULL;
-    struct member *member = table_upsert(&crew->members, &row->thread);
+    thread_ref thread = outside_regions(survey->frame, row->thread);
+    struct member *member = table_upsert(&crew->members, &thread);
     if (!member)
         return -ENOMEM;
     member->run_ns += row->run_ns;
