@@ -80,6 +80,7 @@ struct uprobe_task {
 struct pt_regs___x86 {
     unsigned long di;
     unsigned long si;
+    unsigned long orig_ax;
 };
 
 struct pt_regs___arm64 {
@@ -116,10 +117,6 @@ struct thread_info___arm64 {
     struct {
         __u32 count;
     } preempt;
-};
-
-struct pt_regs___x86 {
-    unsigned long orig_ax;
 };
 
 struct bpf_iter__task {

@@ -312,9 +312,12 @@ static struct party party_of(const struct instances *instances, const struct tas
 
     if (!task->id)
         return (struct party){ *cgroup != '\0', { .kind = DIMENSION_CGROUP }, .cgroup = cgroup };
-    return (struct party){
-        true, { .kind = kind }, task->id, task->pid, names_get(&instances->names, task->name), cgroup
-    };
+    return (struct party){ true,
+                           { .kind = kind },
+                           task->id,
+                           task->pid,
+                           names_get(&instances->names, task->name),
+                           .cgroup = cgroup };
 }
 
 static struct slow_instance split_excess(const struct instances *instances, const struct candidate *candidate,

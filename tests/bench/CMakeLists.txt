@@ -10,3 +10,6 @@ target_link_options(monitor-cost PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=
 
 add_executable(history-week history_week.c)
 target_link_libraries(history-week PRIVATE simulator)
+
+add_executable(marker-probe marker_probe.c)
+target_link_libraries(marker-probe PRIVATE workload-support)

@@ -13,7 +13,8 @@ SPLIT = """
 def assert_functions_are_found(guest):
     report = guest.report("split")
 
-    assert total(report, "run_s", function="three_quarters") > total(report, "run_s", function="one_quarter") > 0
+    large, small = (total(report, "run_s", function=name) for name in ("three_quarters", "one_quarter"))
+    assert large > small > 0
     assert rows(report, function="three_quarters")[0]["file"].endswith("split.c")
 
 

@@ -43,7 +43,8 @@ def test_a_process_older_than_the_daemon_has_its_rank(root, rig, monkeypatch, co
     daemon = rig.daemon("--collector", collector)
 
     def ranks():
-        return keys(rig.stat("--socket", daemon.socket, "--pid", load.pid, "--by", "rank", "-d", "50ms"), "rank")
+        return keys(rig.stat("--socket", daemon.socket, "--pid", load.pid, "--by", "rank", "-d", "50ms"),
+                    "rank")
 
     wait_until(lambda: ranks() == {41}, "the rank")
 
@@ -85,7 +86,8 @@ def test_files_of_two_hosts_are_one_job(root, rig):
     assert_close(total(machines, "run_s", host="b", command="solver"), sum(truth), 0.3)
     assert total(whole, "available_s") <= 2.01 * os.cpu_count() * whole["seconds"]
     assert run["files"] == [str(file) for file in files]
-    assert (run["status"], run["metadata"]["host"], run["metadata"]["exit_status"]) == ("complete", "a b", "1")
+    assert (run["status"], run["metadata"]["host"], run["metadata"]["exit_status"]) == ("complete", "a b",
+                                                                                        "1")
     assert run["values"]["run_s"] == pytest.approx(total(job, "run_s"))
     assert explained.returncode == 0, explained.stderr
     assert "stacked" not in {entry["rule"] for entry in json.loads(explained.stdout)["not_checked"]

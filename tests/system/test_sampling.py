@@ -50,7 +50,8 @@ def test_two_functions_have_their_shares_as_in_perf_report(rig):
         (row,) = rows(report, command="workload", function=function)
         share = row["values"]["run_s"] / total(report, "run_s", command="workload")
         assert share == pytest.approx(truth, abs=0.05)
-        assert share == pytest.approx(float(re.search(rf"([\d.]+)% .* {function}", listing)[1]) / 100, abs=0.05)
+        assert share == pytest.approx(float(re.search(rf"([\d.]+)% .* {function}", listing)[1]) / 100,
+                                      abs=0.05)
         assert row["quality"]["run_s"] == "estimated"
         assert row["binary"] == str(rig.bin_dir / "workload") and row["file"].endswith("split.c")
         assert any(f"void {function}(" in line for line in source[row["line"] - 4:row["line"]])
@@ -59,7 +60,8 @@ def test_two_functions_have_their_shares_as_in_perf_report(rig):
 def test_binaries_of_exited_processes_are_told_apart_until_they_change(rig, monkeypatch):
     kept, changed, removed, plain = (copy_of_workload(rig, name) for name in ("\x1b[2J", "b", "c", "d"))
     subprocess.run(["objcopy", "--remove-section", ".note.gnu.build-id", plain], check=True)
-    path = record(rig, "sh", "-c", 'for program; do "$program" split 0.1; done', "-", kept, changed, removed, plain)
+    path = record(rig, "sh", "-c", 'for program; do "$program" split 0.1; done', "-", kept, changed, removed,
+                  plain)
 
     def named(report):
         return {row["binary"] for row in rows(report, function="three_quarters")}
