@@ -6,6 +6,7 @@ include(CTest)
 
 option(TOPOTOP_WERROR "Treat compiler warnings as errors" OFF)
 option(TOPOTOP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TOPOTOP_FUZZ "Build the libFuzzer targets, with clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -24,6 +25,10 @@ endif()
 if(TOPOTOP_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+endif()
+if(TOPOTOP_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+    add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

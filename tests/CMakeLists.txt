@@ -1,6 +1,7 @@
 add_subdirectory(simulate)
 if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(unit)
+    add_subdirectory(fuzz)
 endif()
 add_subdirectory(workloads)
 add_subdirectory(bench)

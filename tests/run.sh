@@ -10,13 +10,14 @@ Usage: tests/run.sh [SUITE]...
 
   unit      the unit tests
   sanitize  the unit tests under AddressSanitizer and UndefinedBehaviorSanitizer
+  fuzz      the fuzz targets, briefly; or for TOPOTOP_FUZZ_SECONDS each
   system    the programs on this machine's kernel; uses sudo
   lab       the programs in emulated machines, on other kernels; downloads them once
   package   the last commit's Debian package and service, in an emulated machine with systemd
   scenarios 150 runs of real loads for `topotop explain`, on a quiet machine; uses sudo
   bench     costs and speeds, beside other tools; uses sudo
 
-The default is: unit sanitize system lab package
+The default is: unit sanitize fuzz system lab package
 TOPOTOP_BUILD names the build directory (build), TOPOTOP_WERROR=ON makes warnings errors,
 TOPOTOP_LAB names the tests' downloads (~/.cache/topotop/lab), and PYTEST_ADDOPTS passes
 options to the system, lab and package suites.
@@ -37,9 +38,22 @@ suite_unit() {
     run_ctest "$build_dir"
 }
 
+# With clang, so that one build serves the fuzz targets too.
+build_sanitized() {
+    build_tests "$build_dir/sanitize" -DCMAKE_C_COMPILER=clang -DTOPOTOP_SANITIZE=ON -DTOPOTOP_FUZZ=ON \
+        "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1"
+}
+
 suite_sanitize() {
-    build_tests "$build_dir/sanitize" -DTOPOTOP_SANITIZE=ON "-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1"
+    build_sanitized
     run_ctest "$build_dir/sanitize"
+}
+
+suite_fuzz() {
+    local length=(-seed=1 -runs=2000)
+    [[ -z ${TOPOTOP_FUZZ_SECONDS:-} ]] || length=("-max_total_time=$TOPOTOP_FUZZ_SECONDS")
+    build_sanitized
+    as_owner "$source_dir/tests/fuzz/run.sh" "$build_dir/sanitize" "${length[@]}"
 }
 
 suite_system() {
@@ -105,7 +119,7 @@ suite_bench() {
     as_root /usr/bin/python3 -B "$source_dir/tests/bench/dashboard_speed.py" "$build_dir"
 }
 
-(($#)) || set -- unit sanitize system lab package
+(($#)) || set -- unit sanitize fuzz system lab package
 for suite; do
     if [[ $suite == -h || $suite == --help ]]; then
         usage
