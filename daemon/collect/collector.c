@@ -196,6 +196,7 @@ static int new_without_backend(const struct collector *running, const struct set
     if (r < 0)
         return r;
     next->epoch->has_regions = running->epoch->has_regions;
+    next->epoch->has_wakeups = running->epoch->has_wakeups;
     r = epoch_set_text(&next->epoch->notice, running->backend_notice.text);
     for (size_t i = 0; r >= 0 && i < running->backend_series; i++)
         r = epoch_add_series(next->epoch, table_at(&running->epoch->series, i));

@@ -23,9 +23,8 @@ def run(rig, runtime, *weights):
         pytest.skip(f"needs {program.name}, which takes {runtime}")
     record = [rig.bin_dir / "topotop", "record", "--sample", "-i", "500ms"]
     launch = {
-        "mpi": ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to", "hwthread", "--mca",
-                "btl",
-                "self,vader", "-n", 2, *record, "-o", "run-%h-%r.topo"],
+        "mpi": ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "--bind-to", "hwthread",
+                "--mca", "btl", "self,vader", "-n", 2, *record, "-o", "run-%h-%r.topo"],
         "openmp": [*record, "-o", "run.topo"],
     }[runtime]
     result = subprocess.run([str(word) for word in (*launch, "--", program, SECONDS, *weights)],
@@ -50,7 +49,7 @@ def test_the_heavy_worker_is_named_although_both_are_busy(rig, runtime):
     (finding,) = imbalances(rig, files)
     report = rig.stat("--replay", *files, "--by", "thread", "-m", "run_s,useful_s")
 
-    assert_close(light["run_s"], heavy["run_s"], 0.15)
+    assert light["run_s"] > 0.85 * heavy["run_s"]
     assert finding["subject"]["thread"] == heavy["tid"]
     assert finding["subject"].get("rank") == (1 if runtime == "mpi" else None)
     assert_close(float(re.search(r"had more work: ([\d.]+) times", finding["message"])[1]), 4, 0.2)

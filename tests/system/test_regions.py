@@ -101,7 +101,7 @@ def test_a_function_is_a_region_and_goes_into_exports(rig):
     path, _ = record(rig, "--region", f"{workload}:iterate_once", "--", workload, "iterate", 0.01, "nnn")
     missing = rig.run("topotop", "stat", "--region", f"{workload}:iterate_onec", "--", "true")
     for kind in ("perfetto", "paje"):
-        assert rig.run("topotop", "export", "--replay", path, "--to", kind, "-o",
+        assert rig.run("topotop", "export", path, "--to", kind, "-o",
                        rig.directory / kind).returncode == 0
 
     report = rig.stat("--replay", path, "--by", "region", "-m", "instances")

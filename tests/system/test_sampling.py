@@ -133,4 +133,4 @@ def test_findings_and_the_dashboard_name_the_hot_code(rig, terminal):
 
     load = rig.workload("split", 600).release()
     terminal.start("--sample", "--pid", load.pid)
-    terminal.wait_for(r"% +three_quarters +split\.c:\d+")
+    terminal.wait_for(r"%~three_quarters +split\.c:\d+")
