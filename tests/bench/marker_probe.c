@@ -33,8 +33,11 @@ static double ns_each(void (*batch)(void)) {
     double elapsed_s = 0;
     unsigned long batches = 0;
 
-    for (; elapsed_s < window_s; elapsed_s = clock_seconds(CLOCK_MONOTONIC) - start, batches++)
+    while (elapsed_s < window_s) {
         batch();
+        batches++;
+        elapsed_s = clock_seconds(CLOCK_MONOTONIC) - start;
+    }
     return elapsed_s * 1e9 / (double)(batches * BATCH);
 }
 

@@ -13,6 +13,7 @@ static void a_client_that_lags_loses_frames_but_not_that_of_its_cut(void **state
     (void)state;
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     AUTO_CLOSE int never_read = ends[1];
+    (void)never_read;
     assert_true(sd_event_new(&loop) >= 0);
     assert_true(client_new(loop, ends[0], NULL, &client) >= 0);
     client->viewer.sees_all = true;

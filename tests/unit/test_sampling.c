@@ -58,8 +58,10 @@ static void functions_add_up_also_after_thinning(void **state) {
         CLEANUP(frame_freep) struct frame *frame = sample_frame(epoch, sequence, &seed);
         TABLE_FOREACH(const struct work_row, work, &frame->work)
             for (uint64_t n = sample_below(&seed, 5);
-                 frame_thread(frame, work->thread)->kind == THREAD_TASK && n--; samples++)
+                 frame_thread(frame, work->thread)->kind == THREAD_TASK && n--;) {
                 add_samples(frame, work, n % 2 ? "/a" : "/b", sample_below(&seed, 0x3000), 1);
+                samples++;
+            }
         assert_int_equal(samples_finish(frame), 0);
         assert_near(sum_of(epoch, frame, "pu,function", "run_s"), sum_of(epoch, frame, "pu", "run_s"));
         assert_int_equal(frame_merge_thinned(thinned, frame, 4), 0);

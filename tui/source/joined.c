@@ -154,7 +154,7 @@ static int gather_piece(struct joiner *joiner, struct member *member, uint64_t s
 
 static int write_step(struct joiner *joiner, uint64_t step) {
     struct member *members = table_first(&joiner->members);
-    AUTO_FREE uint64_t *longest_ns = calloc(joiner->members.count, sizeof(*longest_ns)); /* by host */
+    AUTO_FREE uint64_t *longest_ns = calloc(joiner->members.count + 1, sizeof(*longest_ns)); /* by host */
     struct frame *joined = joiner->joined;
     uint64_t covered_ns = 0;
     int r = longest_ns ? 0 : -ENOMEM;
