@@ -10,6 +10,7 @@
 #include "bpf/tables.h"
 
 #define ERRNO_MAX 4095
+#define SHARE_BITS 16
 
 static __always_inline bool read_plain(const struct sched_cpu *cpu, __u64 row, __u64 *ret) {
     *ret = bpf_perf_event_read(&counters, row * cpu_limit + cpu->number);
@@ -22,8 +23,8 @@ static __always_inline __u64 read_free_clock(const struct sched_cpu *cpu) {
 }
 
 /* Returns false when the counter gave no reading. `elapsed_ns` is by the free clock. */
-__noinline int charge_counter(struct sched_cpu *cpu, struct sched_count *count, __u64 counter, __u64 slice_ns,
-                              __u64 elapsed_ns) {
+__noinline int read_counter(struct sched_cpu *cpu, struct sched_count *count, __u64 counter, __u64 slice_ns,
+                            __u64 elapsed_ns) {
     if (!cpu || !count || counter >= SCHED_COUNTERS_MAX)
         return false;
     /* The first tests let the verifier drop what is not in use, and with that a helper that it refuses. */
@@ -32,6 +33,10 @@ __noinline int charge_counter(struct sched_cpu *cpu, struct sched_count *count, 
     struct sched_reading *before = &cpu->baselines[counter];
     struct sched_reading now = { 0 };
 
+    if (cpu->hotplugged) {
+        count->missed_ns += slice_ns;
+        return false;
+    }
     bool is_read = timed ? bpf_perf_event_read_value(&counters, counter * cpu_limit + cpu->number,
                                                      (void *)&now, sizeof(now)) == 0
                          : read_plain(cpu, counter, &now.value);
@@ -58,27 +63,39 @@ __noinline int charge_counter(struct sched_cpu *cpu, struct sched_count *count, 
     return true;
 }
 
-__noinline int charge_counters(struct sched_cpu *cpu, __u32 row, __u64 slice_ns) {
-    if (!cpu)
+/* Since the last read: `slice_ns` of the open row, and before that any unread slices. */
+__noinline int charge_counters(struct sched_cpu *cpu, __u64 slice_ns, bool is_sample) {
+    struct sched_work *row = cpu ? work_at(cpu, cpu->row) : NULL;
+    if (!row)
         return 0;
-    struct sched_work *charged = work_at(cpu, row);
-    if (!charged)
-        return 0;
+    struct sched_side *side = active_side(cpu);
+    __u64 unread_ns = budget_divisor ? cpu->budget.unread_ns : 0;
+    __u64 span_ns = unread_ns + slice_ns;
+    __u64 unread_share = unread_ns ? (unread_ns << SHARE_BITS) / span_ns : 0;
 
     /* From after the last reads to before these, so that a counter that ran throughout shows no gap. */
     __u64 clock_ns = read_free_clock(cpu);
-    __u64 elapsed_ns = clock_ns && cpu->free_clock_ns ? clock_ns - cpu->free_clock_ns : slice_ns;
+    __u64 elapsed_ns = clock_ns && cpu->free_clock_ns ? clock_ns - cpu->free_clock_ns : span_ns;
     __u64 valid = 0;
     for (__u32 i = 0; i < counter_count && i < SCHED_COUNTERS_MAX; i++) {
-        if (cpu->hotplugged) {
-            charged->counts[i].missed_ns += slice_ns;
-            continue;
+        struct sched_count step = { 0 };
+        valid |= (__u64)(read_counter(cpu, &step, i, span_ns, elapsed_ns) & 1) << i;
+        if (unread_share) {
+            struct sched_count unread = { .value = step.value * unread_share >> SHARE_BITS,
+                                          .missed_ns = step.missed_ns * unread_share >> SHARE_BITS };
+            side->unread[i].value += unread.value;
+            side->unread[i].missed_ns += unread.missed_ns;
+            step.value -= unread.value;
+            step.missed_ns -= unread.missed_ns;
         }
-        valid |= (__u64)(charge_counter(cpu, &charged->counts[i], i, slice_ns, elapsed_ns) & 1) << i;
+        row->counts[i].value += step.value;
+        row->counts[i].missed_ns += step.missed_ns;
+        row->counts[i].sampled += is_sample ? step.value : 0;
     }
+    cpu->budget.unread_ns = 0;
     cpu->free_clock_ns = read_free_clock(cpu);
     if (cpu->baselines_valid & ~valid && !cpu->hotplugged)
-        active_side(cpu)->counter_errors++;
+        side->counter_errors++;
     cpu->baselines_valid = valid;
     return 0;
 }

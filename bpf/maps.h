@@ -27,6 +27,7 @@ const volatile __u32 tallies_per_side = 0;
 const volatile __u32 counter_count = 0;
 const volatile __u32 timed_counters = 0;   /* bit n: read counter n with its enabled and running times */
 const volatile __u32 clocked_counters = 0; /* bit n: take those times from clocks instead; see counters.h */
+const volatile __u32 budget_divisor = 0;   /* reads may take one part in this many of a CPU; 0 for any */
 const volatile bool tracing = false;
 const volatile bool marking = false;
 const volatile __u32 region_limit = 0; /* of a side's work rows, those that are set aside for regions */
@@ -105,4 +106,12 @@ struct {
 /* The verifier turns these into a bounds check and an addition. */
 static __always_inline void *element(void *array, __u32 index) {
     return bpf_map_lookup_elem(array, &index);
+}
+
+static __always_inline __u64 later(__u64 a, __u64 b) {
+    return a > b ? a : b;
+}
+
+static __always_inline __u64 earlier(__u64 a, __u64 b) {
+    return a < b ? a : b;
 }

@@ -195,6 +195,7 @@ __noinline int end_region(struct sched_cpu *cpu, const struct sched_thread *thre
 
 /* Takes the name from cpu->marker. Waiters' slices go on, or a flood of markers would blur their blame. */
 static __always_inline void mark(struct sched_cpu *cpu, bool begins, bool is_function) {
+    struct stopwatch watch = stopwatch_start();
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 now = bpf_ktime_get_ns();
 
@@ -210,6 +211,7 @@ static __always_inline void mark(struct sched_cpu *cpu, bool begins, bool is_fun
     choose_row(cpu, thread, task, now);
     active_side(cpu)->open_row = cpu->row;
     active_side(cpu)->open_since_ns = cpu->charged_ns;
+    stopwatch_stop(watch);
 }
 
 static __always_inline void take_marker(void) {

@@ -38,6 +38,7 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
+    struct stopwatch watch = stopwatch_start();
     struct sched_cpu *cpu = claim_cpu();
     if (!cpu)
         return 0;
@@ -63,8 +64,11 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
     if (thread)
         enter_cpu(cpu, thread, now);
     begin_slice(cpu, now);
+    struct sched_work *row = work_at(cpu, cpu->row);
+    if (row)
+        choose_reading(cpu, row, now);
     release_cpu(cpu);
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 /* The scheduler does not note when the idle task arrives, so a skipped switch to it is caught here. */
@@ -88,7 +92,7 @@ static __always_inline struct sched_thread *adopt(struct task_struct *task, enum
     return NULL;
 }
 
-static __always_inline int wake(struct task_struct *task) {
+static __always_inline void wake(struct task_struct *task) {
     struct sched_thread *thread = thread_find(task);
     __u32 cpu = cpu_of(task);
     __u64 now = wakeup_time(element(&cpus, cpu), task);
@@ -101,26 +105,29 @@ static __always_inline int wake(struct task_struct *task) {
     }
     if (tracing)
         trace_wakeup(task, now);
-    return 0;
 }
 
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task) {
+    struct stopwatch watch = stopwatch_start();
     struct sched_thread *thread = thread_find(task);
     if (!thread)
         thread = adopt(task, SCHED_SLEEPING);
     if (thread)
         note_waker(thread, ctx);
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task) {
-    return wake(task);
+    struct stopwatch watch = stopwatch_start();
+    wake(task);
+    return stopwatch_stop(watch);
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_wakeup_new, struct task_struct *task) {
+    struct stopwatch watch = stopwatch_start();
     /* A trace names the parent as the waker, but a birth is not counted as a wakeup. */
     struct sched_thread *traced = tracing ? thread_find(task) : NULL;
     if (traced)
@@ -128,7 +135,7 @@ int BPF_PROG(on_wakeup_new, struct task_struct *task) {
     wake(task);
     if (traced)
         traced->woken_from = SCHED_NO_CPU;
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 /* A waiter that leaves a run queue settles with those it waited behind there. */
@@ -138,6 +145,7 @@ int BPF_PROG(on_migrate, struct task_struct *task, int destination) {
     if (!thread || thread->state != SCHED_WAITING || thread->wait_cpu == (__u32)destination)
         return 0;
 
+    struct stopwatch watch = stopwatch_start();
     struct sched_cpu *cpu = claim_cpu();
     if (cpu) {
         thread->cgroup = cgroup_of(task);
@@ -145,11 +153,12 @@ int BPF_PROG(on_migrate, struct task_struct *task, int destination) {
         release_cpu(cpu);
     }
     thread->wait_cpu = (__u32)destination;
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child) {
+    struct stopwatch watch = stopwatch_start();
     struct sched_thread *thread = thread_find(child);
     if (thread) /* left by an earlier task at this address, whose end we missed */
         occupy(thread, child, bpf_ktime_get_ns());
@@ -162,7 +171,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child) {
         thread->identity.outer_job = creator->identity.outer_job;
         thread->identity.rank = creator->identity.rank;
     }
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 static __always_inline void start_pending_job(struct sched_identity *identity) {
@@ -202,19 +211,21 @@ static __always_inline void exec(struct task_struct *task, __u32 rank) {
 
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task) {
+    struct stopwatch watch = stopwatch_start();
     exec(task, read_rank(task));
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 /* Recent kernels let tracepoint programs be preempted, and all of those have this function. */
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec_unpreempted, struct task_struct *task) {
+    struct stopwatch watch = stopwatch_start();
     __u32 rank = read_rank(task);
 
     bpf_preempt_disable();
     exec(task, rank);
     bpf_preempt_enable();
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 /* Loaded only for regions. A tracepoint that is rarely passed otherwise; sys_enter would slow every call. */
@@ -286,8 +297,9 @@ int BPF_PROG(on_cgroup_removed, struct cgroup *cgroup) {
 /* Loaded only for sampling. */
 SEC("perf_event")
 int on_sample(void *context) {
+    struct stopwatch watch = stopwatch_start();
     take_sample(context);
-    return 0;
+    return stopwatch_stop(watch);
 }
 
 /* Run on each CPU once an interval. Returns 1 when it has to be run again. */
@@ -308,6 +320,7 @@ int flush(void) {
     if (cpu->end_interval) {
         active_side(cpu)->open_since_ns = cpu->charged_ns;
         cpu->side ^= 1;
+        stopwatch_begin_interval(cpu);
         cpu->boundary_seen = (now & ~SCHED_BOUNDARY_BITS) | (cpu->side & SCHED_BOUNDARY_SIDE);
         cpu->boundary = cpu->boundary_seen;
     }

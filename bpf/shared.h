@@ -114,6 +114,12 @@ struct sched_tally {
 struct sched_count {
     __u64 value;
     __u64 missed_ns;
+    __u64 sampled; /* the part of the value that lay in the row's samples */
+};
+
+struct sched_slices {
+    __u64 ns;
+    __u64 count;
 };
 
 struct sched_work {
@@ -127,7 +133,10 @@ struct sched_work {
     __u32 migrations;
     __u32 waits_unseen;
     __u32 wakes_lost;
-    __u32 lost_region;
+    __u16 lost_region;
+    __u16 counts_shared;
+    struct sched_slices sampled; /* short slices under the overhead budget, with reads */
+    struct sched_slices unread;  /* and without */
     struct sched_identity identity;
     struct sched_count counts[SCHED_COUNTERS_MAX]; /* the map holds only those in use */
 };
@@ -148,8 +157,9 @@ struct sched_side {
     __u32 lost_regions;
     __u32 regions_used;
     __u32 instances_used;
-    __u32 open_row;      /* of whoever ran on after the last charge, */
-    __u64 open_since_ns; /* and since when; 0 if nothing was charged to this side */
+    __u32 open_row;                                /* of whoever ran on after the last charge, */
+    __u64 open_since_ns;                           /* and since when; 0 if nothing was charged to this side */
+    struct sched_count unread[SCHED_COUNTERS_MAX]; /* over all the rows' unread slices */
 };
 
 struct sched_slice {
@@ -176,6 +186,22 @@ struct sched_reading {
 #define SCHED_HOTPLUGGED 1U
 #define SCHED_REOPENING 2U /* written by the daemon alone */
 
+enum sched_choice {
+    SCHED_READ,
+    SCHED_SAMPLE,
+    SCHED_SKIP
+};
+
+struct sched_budget {
+    __u64 read_cost_ns; /* of all counters */
+    __u64 spacing_ns;   /* the time that pays for one such read */
+    __u64 paid_off_ns;  /* when a read at each switch so far would be paid for */
+    __u64 unread_ns;    /* since the last read */
+    __u32 choice;       /* for the open slice */
+    __u32 reads;
+    __u32 random;
+};
+
 struct sched_region_name {
     __u64 words[SCHED_REGION_NAME_WORDS];
 };
@@ -198,6 +224,10 @@ struct sched_cpu {
     __u64 baselines_valid;
     __u64 free_clock_ns; /* just after the baselines were read */
     struct sched_slice open;
+    __s32 runs_until_timing;
+    __u32 timings;
+    __u64 hooks_ns; /* since the start */
+    struct sched_budget budget;
     struct sched_side sides[2];
     __u64 events_lost; /* for want of room in its trace ring */
     __u32 ring_next[SCHED_RING_LEVELS + 1];

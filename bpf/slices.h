@@ -2,8 +2,9 @@
 /* Slices: every moment of a CPU lies in exactly one, and is charged to exactly one row. */
 #pragma once
 
+#include "bpf/budget.h"
 #include "bpf/clock.h"
-#include "bpf/counters.h"
+#include "bpf/stopwatch.h"
 #include "bpf/threads.h"
 #include "bpf/trace.h"
 #include "bpf/waits.h"
@@ -27,6 +28,8 @@ static __always_inline struct sched_cpu *claim_cpu(void) {
         cpu->number = number;
         cpu->side = 2 * number + (__u32)(boundary & SCHED_BOUNDARY_SIDE);
         cpu->row = ROW_UNKNOWN;
+        cpu->budget.unread_ns = 0;
+        cpu->budget.choice = SCHED_READ;
         if (marking && tracing && cpu->untraced_ns) {
             cpu->untraced_ns = 0;
             __sync_fetch_and_add(&cpu->events_lost, 1);
@@ -145,8 +148,8 @@ static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool 
         row->run_ns += ns;
     if (marking)
         count_in_region(cpu, (__u64)-1);
-    if (with_counters)
-        charge_counters(cpu, cpu->row, ns);
+    if (with_counters && row)
+        count_slice(cpu, row, ns, ending <= SCHED_PREEMPTED);
     if (marking)
         count_in_region(cpu, 1);
     cpu->charged_ns = later(cpu->charged_ns, now);

@@ -20,10 +20,6 @@ enum {
     NS_PER_STEP_SHIFT = 16
 };
 
-static __always_inline __u64 later(__u64 a, __u64 b) {
-    return a > b ? a : b;
-}
-
 /* A waiter that has left a CPU since has had its turn, in switches whose hooks were skipped. */
 static __always_inline bool is_waiting(const struct sched_thread *thread, __u16 departures) {
     return thread->state == SCHED_WAITING && thread->departures == departures;

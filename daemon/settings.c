@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -36,6 +37,8 @@ enum {
     OPTION_ROWS,
     OPTION_THREADS,
     OPTION_UNDISTURBED,
+    OPTION_BUDGET,
+    OPTION_EXACT,
     OPTION_VERSION
 };
 
@@ -56,6 +59,8 @@ static const char usage[] =
     "      --rows N               threads told apart per CPU and interval\n"
     "      --threads N            threads tracked at once\n"
     "      --undisturbed CPUS     never interrupt these: a list, none, or auto for the isolated (auto)\n"
+    "      --budget N%            the share of each CPU that reading counters may take, or none (1%)\n"
+    "      --exact                the same as --budget none\n"
     "  -h, --help\n"
     "      --version\n";
 
@@ -87,6 +92,19 @@ static int parse_undisturbed(const char *text, struct settings *settings, struct
          cpulist_next(&settings->undisturbed, 0) < CPUS_MAX))
         return 1;
     return reason_set(why, -EINVAL, "--undisturbed takes auto, none or CPUs such as 2-7,12, not '%s'", text);
+}
+
+static int parse_budget(const char *text, uint32_t *ret_divisor, struct reason *why) {
+    char *rest = NULL;
+    double percent = strtod(text, &rest);
+
+    *ret_divisor = 0;
+    if (strcasecmp(text, "none") == 0)
+        return 1;
+    if (strcmp(rest + strspn(rest, " \t"), "%") != 0 || !(percent >= 0.01 && percent <= 25))
+        return reason_set(why, -EINVAL, "--budget takes none or a share from 0.01%% to 25%%, not '%s'", text);
+    *ret_divisor = (uint32_t)ceil(100 / percent);
+    return 1;
 }
 
 /* "OFFSET NAME PATH", from a viewer's --region. */
@@ -158,6 +176,11 @@ static int apply_option(struct settings *settings, int option, char *value, stru
         return parse_size("--threads", value, THREADS_MAX, &settings->threads, why);
     case OPTION_UNDISTURBED:
         return parse_undisturbed(text_trim(value), settings, why);
+    case OPTION_BUDGET:
+        return parse_budget(text_trim(value), &settings->budget_divisor, why);
+    case OPTION_EXACT:
+        settings->budget_divisor = 0;
+        return 1;
     case OPTION_VERSION:
         return puts("topotopd " TOPOTOP_VERSION) < 0 ? -EIO : 0;
     case 'h':
@@ -185,6 +208,8 @@ static const struct option options[] = {
     { "rows", required_argument, NULL, OPTION_ROWS },
     { "threads", required_argument, NULL, OPTION_THREADS },
     { "undisturbed", required_argument, NULL, OPTION_UNDISTURBED },
+    { "budget", required_argument, NULL, OPTION_BUDGET },
+    { "exact", no_argument, NULL, OPTION_EXACT },
     { "version", no_argument, NULL, OPTION_VERSION },
     { "help", no_argument, NULL, 'h' },
     { 0 },
@@ -327,7 +352,8 @@ void settings_drop(struct settings *settings) {
 
 bool settings_count_alike(const struct settings *a, const struct settings *b) {
     if (a->collector != b->collector || a->rows != b->rows || a->threads != b->threads ||
-        a->markers != b->markers || a->undisturbed_given != b->undisturbed_given ||
+        a->budget_divisor != b->budget_divisor || a->markers != b->markers ||
+        a->undisturbed_given != b->undisturbed_given ||
         memcmp(&a->undisturbed, &b->undisturbed, sizeof(a->undisturbed)) != 0)
         return false;
     if (a->sample != b->sample ||

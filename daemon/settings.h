@@ -45,7 +45,8 @@ struct settings {
     struct names events;    /* [ALIAS=]EVENT */
     bool undisturbed_given; /* else they are the CPUs that the kernel isolates */
     struct cpulist undisturbed;
-    bool sample; /* the code that threads run */
+    uint32_t budget_divisor; /* reading counters may take one part in this many of a CPU; 0 for any */
+    bool sample;             /* the code that threads run */
     uint32_t sample_hz;
     bool sample_pages;
     bool markers;

@@ -47,6 +47,12 @@ static int take_undisturbed(struct options *options, const char *cpus) {
     return 0;
 }
 
+static int take_exact(struct options *options, const char *nothing) {
+    (void)nothing;
+    options->source.exact = true;
+    return 0;
+}
+
 static int take_sample(struct options *options, const char *nothing) {
     (void)nothing;
     options->source.sample = true;
@@ -356,6 +362,8 @@ static const struct option_spec specs[] = {
     { OPTIONS_SOURCE, 'e', "event", "[ALIAS=]EVENT,...", ARGUMENT_LIST, take_event,
       "also count these perf events" },
     { OPTIONS_SOURCE, 0, "sample", NULL, ARGUMENT_VERBATIM, take_sample, "also sample which functions run" },
+    { OPTIONS_SOURCE, 0, "exact", NULL, ARGUMENT_VERBATIM, take_exact,
+      "read counters at every switch, whatever it costs" },
     { OPTIONS_SOURCE, 0, "undisturbed", "CPUS", ARGUMENT_VERBATIM, take_undisturbed,
       "never interrupt these; none measures isolated CPUs exactly" },
     { OPTIONS_SPAN, 0, "markers", NULL, ARGUMENT_VERBATIM, take_markers,
@@ -505,6 +513,10 @@ static int take_option(struct options *options, unsigned groups, int code, const
 
 static int take_operand(struct options *options, const char *word) {
     return table_extend(&options->operands, &word, 1) < 0 ? log_errno(-ENOMEM, "cannot read the options") : 0;
+}
+
+const char *options_for_private_daemon(const struct options *options) {
+    return options->source.undisturbed ? "--undisturbed" : options->source.exact ? "--exact" : NULL;
 }
 
 const char *options_operand(const struct options *options, size_t index) {

@@ -52,6 +52,7 @@ struct source_options {
     struct names implied_events; /* those that -m needs beside them */
     bool sample;                 /* --sample, or a view that needs it */
     const char *undisturbed;     /* --undisturbed, or NULL */
+    bool exact;                  /* --exact */
     bool needs_regions;          /* by --markers, --region or --by region */
     bool welcomes_regions;       /* a private daemon is to watch them, but any source will do */
     struct names probes;         /* what --region resolved to */
@@ -137,3 +138,6 @@ size_t options_alias_length(const char *item);
 /* NULL past the last one. */
 const char *options_operand(const struct options *options, size_t index);
 void options_print_help(unsigned groups, FILE *stream);
+
+/* An option that was given and that only a private daemon can obey, or NULL. */
+const char *options_for_private_daemon(const struct options *options);

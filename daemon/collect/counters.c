@@ -75,6 +75,13 @@ uint32_t counters_multiplexable(const struct counters *counters) {
     return mask;
 }
 
+uint32_t counters_discrete(const struct counters *counters) {
+    uint32_t mask = 0;
+    for (size_t i = 0; i < counters->count; i++)
+        mask |= (uint32_t)event_is_discrete(counters->events[i]) << i;
+    return mask;
+}
+
 void counters_add_clocks(struct counters *counters, uint32_t clocked) {
     counters->clocked = clocked;
 }

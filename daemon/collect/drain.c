@@ -6,6 +6,7 @@
 
 #include "daemon/collect/regions.h"
 #include "daemon/collect/rows.h"
+#include "daemon/collect/unread.h"
 #include "lib/base/time.h"
 
 /* The key of a work row in the frame, which blame and moves share. */
@@ -116,6 +117,8 @@ static int drain_work_row(struct drain *drain, const struct sched_work *from, co
     row->flags |= flags | (from->waits_unseen ? ROW_WAIT_ESTIMATED : 0U);
     row->flags |= from->wakes_lost ? ROW_WAKES_LOST : 0U;
     row->flags |= from->lost_region ? ROW_REGION_LOST : 0U;
+    row->flags |= from->unread.count || from->counts_shared ? ROW_COUNTS_SHARED : 0U;
+    drain->frame->health[HEALTH_UNREAD_SLICES] += from->unread.count;
     row->sleep_ns += region ? region->sleep_ns : 0;
     row->instances += region ? region->instances : 0;
     for (size_t i = 0; i < drain->frame->counter_count; i++) {
@@ -167,8 +170,9 @@ static int drain_work(struct drain *drain, struct cpu_interval *interval) {
     bool from_afar = interval->ending == ENDED_FROM_AFAR;
     uint64_t run_ns = 0;
 
+    unread_share_out(drain->programs, interval->side, side);
     for (uint32_t i = 0; i < side->used[SCHED_WORK]; i++) {
-        const struct sched_work *row = (void *)programs_row(drain->programs, SCHED_WORK, interval->side, i);
+        const struct sched_work *row = programs_work(drain->programs, interval->side, i);
         const struct region_row *region = region_of_work(drain->programs, interval->side, row);
         /* A waiter that this CPU pulled over has a row here, for its wait on the other. */
         bool is_stale = from_afar && SCHED_CPU_OF(row->link.key.detail) == interval->side / 2;
@@ -322,6 +326,7 @@ static void clear_side(struct drain *drain, const struct cpu_interval *interval)
         }
     }
     regions_clear(programs, interval->side, side->regions_used);
+    health[HEALTH_HOOKS_NS] += interval->hooks_ns;
     health[HEALTH_UNBALANCED_MARKERS] += side->unbalanced_markers;
     health[HEALTH_LOST_REGIONS] += side->lost_regions;
     health[HEALTH_MERGED_ROWS] += side->merged_rows;

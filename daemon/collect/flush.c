@@ -132,6 +132,8 @@ int flusher_end_interval(struct flusher *flusher, const struct cpulist *online,
         interval->side = 2 * (size_t)cpu + (shared->boundary & SCHED_BOUNDARY_SIDE);
         r = cpulist_has(&flushed, cpu) ? flush_cpu(flusher, cpu, &next_waiter) : -EAGAIN;
         interval->hotplugged = __atomic_load_n(&shared->hotplugged, __ATOMIC_RELAXED);
+        interval->hooks_ns = __atomic_load_n(&shared->hooks_ns, __ATOMIC_RELAXED) - interval->all_hooks_ns;
+        interval->all_hooks_ns += interval->hooks_ns;
         if (r >= 0) {
             interval->ending = ENDED_FLUSHED;
             interval->end_ns = shared->sides[interval->side % 2].open_since_ns;

@@ -20,6 +20,8 @@ struct cpu_interval {
     size_t side;     /* the one at rest: 2 * CPU + 0 or 1 */
     uint64_t start_ns;
     uint64_t end_ns;
+    uint64_t hooks_ns;             /* what they cost in it, */
+    uint64_t all_hooks_ns;         /* and since the start */
     uint64_t credited_ns;          /* to `open`, when it ended from afar */
     struct sched_work open;        /* the last row known to be on the CPU, without its counts */
     struct region_row open_region; /* its depth is 0 outside regions */

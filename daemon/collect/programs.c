@@ -58,6 +58,7 @@ static void set_constants(struct programs *programs) {
     constants->counter_count = programs->sizes.counter_count;
     constants->timed_counters = programs->sizes.timed_counters;
     constants->clocked_counters = programs->sizes.clocked_counters;
+    constants->budget_divisor = programs->sizes.budget_divisor;
     constants->tracing = programs->sizes.tracing;
     constants->sample_rows = programs->sizes.sample_rows;
     constants->page_size = (uint32_t)getpagesize();

@@ -15,6 +15,8 @@ struct program_sizes {
     uint32_t counter_count;
     uint32_t timed_counters;
     uint32_t clocked_counters;
+    uint32_t discrete_counters; /* those that reading does not advance */
+    uint32_t budget_divisor;
     uint32_t sample_rows; /* per CPU and interval; 0 without sampling */
     bool tracing;
     bool marking;
@@ -76,4 +78,8 @@ static inline struct sched_link *programs_row(const struct programs *programs, e
         return mapped_at(&programs->work, side * programs->table_rows[SCHED_WORK] + row);
     return mapped_at(&programs->tallies,
                      side * programs->tallies_per_side + programs->tally_start[table] + row);
+}
+
+static inline struct sched_work *programs_work(const struct programs *programs, size_t side, size_t row) {
+    return (struct sched_work *)programs_row(programs, SCHED_WORK, side, row);
 }

@@ -60,6 +60,14 @@ bool event_uses_hardware(const struct event *event) {
     return first->attr.type != PERF_TYPE_SOFTWARE && first->attr.type != PERF_TYPE_TRACEPOINT;
 }
 
+bool event_is_discrete(const struct event *event) {
+    const struct encoding *first = table_first(&event->encodings);
+    if (first && first->attr.type == PERF_TYPE_SOFTWARE)
+        return first->attr.config != PERF_COUNT_SW_CPU_CLOCK &&
+               first->attr.config != PERF_COUNT_SW_TASK_CLOCK;
+    return first && first->attr.type == PERF_TYPE_TRACEPOINT;
+}
+
 int event_open(const struct perf_event_attr *attr, int pid, int cpu, int leader) {
     struct perf_event_attr timed = *attr;
 

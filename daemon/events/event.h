@@ -39,6 +39,8 @@ const struct perf_event_attr *event_attr(const struct event *event, unsigned cpu
 bool event_is_shared(const struct event *event);
 /* Whether it needs one of a limited number of counters. */
 bool event_uses_hardware(const struct event *event);
+/* Whether kernel code counts it, as with faults and tracepoints. */
+bool event_is_discrete(const struct event *event);
 
 /* What read() gives for a descriptor from event_open(). */
 struct event_reading {

@@ -19,7 +19,8 @@ static const struct section_schema {
 } schemas[SECTION_KIND_COUNT] = {
     [SECTION_COLLECT] = { "collect", false,
                           KEYS("interval", "events", "collector", "rows", "threads", "undisturbed", "include",
-                               "exclude", "depth", "sample", "sample_hz", "sample_pages", "markers") },
+                               "exclude", "depth", "sample", "sample_hz", "sample_pages", "markers",
+                               "budget") },
     [SECTION_EVENT] = { "event", true, KEYS("names", "aliases", "description", "unit", "group", "default") },
     [SECTION_MONITOR] = { "monitor", true, KEYS("value", "on", "unit", "description", "range") },
     [SECTION_SOURCE] = { "source", true, NULL },

@@ -43,6 +43,7 @@ enum row_flag {
     ROW_BORROWED = 1 << 6,       /* a count was extrapolated from another user's threads */
     ROW_WAKES_LOST = 1 << 7,     /* some of its wakeups found no room */
     ROW_REGION_LOST = 1 << 8,    /* some of it belongs to a region that found no room */
+    ROW_COUNTS_SHARED = 1 << 9,  /* under the overhead budget, its counts are a share of its CPU's */
 };
 
 /* The CPUs that were online, and when. Times are CLOCK_MONOTONIC. */
@@ -200,6 +201,8 @@ enum health_count {
     HEALTH_DAEMON_CPU_NS,
     HEALTH_UNBALANCED_MARKERS, /* ends without a begin, and regions that never got their end */
     HEALTH_LOST_REGIONS,       /* times a region or an instance found no room */
+    HEALTH_HOOKS_NS,           /* time in the BPF programs; 0 if unknown */
+    HEALTH_UNREAD_SLICES,      /* those whose counters the overhead budget left unread */
     HEALTH_COUNT,
 };
 

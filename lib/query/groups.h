@@ -159,6 +159,7 @@ struct query {
     const struct epoch *epoch;
     const struct frame *frame;
     bool tells_threads_apart;   /* by its grouping or its filter */
+    bool takes_whole_cpus;      /* each group has all the work of its CPUs */
     bool takes_cgroup_readings; /* nothing splits a cgroup */
     bool incomplete;            /* merged rows may hide a part of any group */
     enum sight sight;

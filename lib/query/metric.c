@@ -390,7 +390,8 @@ static struct value counter_value(const struct scope *scope, const struct series
         return value_missing(QUALITY_NOT_COUNTED);
     if (scope->flags & ROW_STALE)
         quality = QUALITY_STALE;
-    else if (scope->rough || scope->group->unscaled >> series->column & 1)
+    else if (scope->rough || scope->group->unscaled >> series->column & 1 ||
+             (scope->flags & ROW_COUNTS_SHARED && !scope->query->takes_whole_cpus))
         quality = QUALITY_ESTIMATED;
     else if (count->missed_ns > 0)
         quality = QUALITY_SCALED;

@@ -122,7 +122,7 @@ static void add_work(struct group *group, const struct work_row *row, uint64_t k
     }
 }
 
-static int sum_work(struct query *query, bool tells_owners_apart) {
+static int sum_work(struct query *query) {
     TABLE_FOREACH(const struct work_row, row, &query->frame->work) {
         const struct thread_row *thread = frame_thread(query->frame, row->thread);
         if (query_place_of_cpu(query, row->cpu) == NO_PLACE)
@@ -132,7 +132,7 @@ static int sum_work(struct query *query, bool tells_owners_apart) {
         place->unattributed_ns += thread->kind == THREAD_UNATTRIBUTED ? row->run_ns : 0;
         if (thread->kind == THREAD_OTHER)
             query->incomplete |=
-                query->tells_threads_apart || (tells_owners_apart && thread->uid == UID_UNKNOWN);
+                query->tells_threads_apart || (!query->takes_whole_cpus && thread->uid == UID_UNKNOWN);
         query->incomplete |= query->by_waker && row->flags & ROW_WAKES_LOST;
         if (query->by_culprit || query->by_waker || !query_takes(query, SUBJECT(row)))
             continue;
@@ -302,6 +302,7 @@ static void begin_run(struct query *query, const struct filter *filter) {
 
     query->run_ns = 0;
     query->incomplete = false;
+    query->takes_whole_cpus = query->by_places_only && !filter_selects_tasks(filter);
     query->tells_threads_apart = filter->pids.count > 0;
     query->takes_cgroup_readings =
         !filter->has_cpus && !filter->pids.count && !filter->uids.count && !filter->job;
@@ -337,7 +338,7 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
     if ((query->by_places_only && group_places(query) < 0) ||
         (!query->quiet.count && !table_append(&query->quiet, 1)))
         return -ENOMEM;
-    if (sum_work(query, !query->by_places_only || filter_selects_tasks(filter)) < 0)
+    if (sum_work(query) < 0)
         return -ENOMEM;
     if (query->by_waker)
         return query_sum_wakeups(query);

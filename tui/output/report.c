@@ -18,6 +18,8 @@ const struct health_field health_fields[HEALTH_COUNT] = {
     [HEALTH_DAEMON_CPU_NS] = { "daemon_cpu_s", NULL },
     [HEALTH_UNBALANCED_MARKERS] = { "unbalanced_markers", "regions whose begin or end was not seen" },
     [HEALTH_LOST_REGIONS] = { "lost_regions", "regions or instances left out, being too many or too deep" },
+    [HEALTH_HOOKS_NS] = { "hooks_cpu_s", NULL },
+    [HEALTH_UNREAD_SLICES] = { "unread_slices", NULL },
 };
 
 bool value_is_count(struct value value, const struct metric *metric) {

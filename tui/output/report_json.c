@@ -119,6 +119,18 @@ static int put_rows(json_t *line, const struct report *report) {
     return failed;
 }
 
+static json_t *health_value(const struct report *report, enum health_count field) {
+    uint64_t amount = report->frame->health[field];
+
+    if (report->epoch->restricted && field != HEALTH_DROPPED_FRAMES)
+        return json_null();
+    if (field == HEALTH_HOOKS_NS && amount == 0 && report->epoch->collector != COLLECTOR_PROC)
+        return json_null();
+    if (field == HEALTH_HOOKS_NS || field == HEALTH_DAEMON_CPU_NS)
+        return json_real(ns_to_seconds(amount));
+    return json_integer((json_int_t)amount);
+}
+
 static int put_health(json_t *line, const struct report *report) {
     json_auto_t *health = json_object();
     int failed = json_object_set(line, "health", health);
@@ -126,15 +138,8 @@ static int put_health(json_t *line, const struct report *report) {
     failed |= json_put(health, "collector", json_string(collector_name(report->epoch->collector)));
     failed |=
         json_put(health, "unattributed_s", json_real(ns_to_seconds(frame_unattributed_ns(report->frame))));
-    for (enum health_count i = 0; i < HEALTH_COUNT; i++) {
-        uint64_t amount = report->frame->health[i];
-        if (report->epoch->restricted && i != HEALTH_DROPPED_FRAMES)
-            failed |= json_put(health, health_fields[i].name, json_null());
-        else
-            failed |= json_put(health, health_fields[i].name,
-                               i != HEALTH_DAEMON_CPU_NS ? json_integer((json_int_t)amount)
-                                                         : json_real(ns_to_seconds(amount)));
-    }
+    for (enum health_count i = 0; i < HEALTH_COUNT; i++)
+        failed |= json_put(health, health_fields[i].name, health_value(report, i));
     if (*report->epoch->notice)
         failed |= json_put(health, "notice", json_text(report->epoch->notice));
     return failed;

@@ -28,6 +28,8 @@ static const struct {
     [HEALTH_COUNTER_ERRORS] = { "counter errors", "some reads of a counter failed" },
     [HEALTH_DROPPED_FRAMES] = { "dropped frames",
                                 "this screen was too slow or stopped, and missed intervals" },
+    [HEALTH_UNBALANCED_MARKERS] = { "unbalanced markers", "the begin or end of a region was not seen" },
+    [HEALTH_LOST_REGIONS] = { "lost regions", "they were too many or too deep" },
 };
 
 static uint64_t warning_count(const struct model *model, size_t health) {
@@ -50,6 +52,9 @@ void header_notes(const struct screen *screen, struct notes *ret) {
         reason_set(&ret->lines[ret->count++], 0, "%s", model->epoch->notice);
     else if (ipc && ipc->metric.missing)
         reason_set(&ret->lines[ret->count++], 0, "No IPC: %s", ipc->metric.missing);
+    if (model->frame && model->frame->health[HEALTH_UNREAD_SLICES])
+        reason_set(&ret->lines[ret->count++], 0,
+                   "Threads' counts are estimated, to keep to the overhead budget; --exact reads them all");
     for (size_t i = 0; i < HEALTH_COUNT; i++)
         if (warning_count(model, i))
             reason_set(&ret->lines[ret->count++], 0, "%" PRIu64 " %s: %s", warning_count(model, i),
@@ -95,6 +100,24 @@ static void put_if_room(struct pen *pen, const char *name, const char *value) {
         pen_format(pen, STYLE_FAINT, "  %s %s", name, value);
 }
 
+/* What the daemon and its hooks took of the machine's CPU time. */
+static void put_own_cost(struct pen *pen, const struct model *model) {
+    const struct frame *frame = model->frame;
+    uint64_t available_ns = 0;
+    char text[VALUE_TEXT_SIZE];
+
+    if (!frame || model->epoch->collector == COLLECTOR_SIMULATED)
+        return;
+    TABLE_FOREACH(const struct cpu_row, cpu, &frame->cpus)
+        available_ns += cpu->covered_ns;
+    uint64_t own_ns = frame->health[HEALTH_DAEMON_CPU_NS] + frame->health[HEALTH_HOOKS_NS];
+    if (own_ns == 0 || available_ns == 0)
+        return;
+    double percent = 100 * (double)own_ns / (double)available_ns;
+    snprintf(text, sizeof(text), percent < 0.01 ? "<0.01%%" : "%.2f%%", percent);
+    put_if_room(pen, "own cost", text);
+}
+
 static void paint_identity(struct pen line, const struct screen *screen) {
     const struct model *model = &screen->model;
     const struct epoch *epoch = model->epoch;
@@ -116,6 +139,7 @@ static void paint_identity(struct pen line, const struct screen *screen) {
     if (model->places.offline_count)
         pen_format(&pen, STYLE_PLAIN, " + %u offline", model->places.offline_count);
     put_if_room(&pen, "collector", collector_name(epoch->collector));
+    put_own_cost(&pen, model);
     if (wall_ns && pen_room(&line) > 0)
         put_clock(&line, wall_ns);
 }

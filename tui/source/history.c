@@ -54,9 +54,9 @@ int history_make_request(const struct options *options, struct request *ret) {
     struct request_time until = time_of(span->until, since, now_ns);
     bool both = since.origin && until.origin;
 
-    if (span->command || options->source.undisturbed)
+    if (span->command || options_for_private_daemon(options))
         return log_error(ERROR_USAGE, "%s is for measuring, and does not go with --since or --until",
-                         span->command ? "-- COMMAND" : "--undisturbed");
+                         span->command ? "-- COMMAND" : options_for_private_daemon(options));
     if (options->record.trace)
         return log_error(ERROR_USAGE,
                          "history keeps no traces, so --trace does not go with --since or --until");

@@ -35,8 +35,9 @@ static int check_options(const struct epoch *epoch, const struct options *option
         return reason_set(lack, -ENOENT, "the running daemon does not probe functions");
     if (options->source.needs_regions && !epoch->has_regions)
         return reason_set(lack, -ENOENT, "the running daemon lacks 'markers = yes' in [collect]");
-    if (options->source.undisturbed)
-        return reason_set(lack, -ENOENT, "--undisturbed does not change the running daemon");
+    if (options_for_private_daemon(options))
+        return reason_set(lack, -ENOENT, "%s does not change the running daemon",
+                          options_for_private_daemon(options));
     return check_interval(epoch, options->interval_ns, lack);
 }
 

@@ -54,7 +54,7 @@ static int spawn_with_options(const char *program, const struct options *options
     const struct names *probes = &options->source.probes;
     const struct table *files = &options->definitions.config->paths;
     AUTO_FREE const char **argv = calloc(
-        2 * (options->source.events.count + names_count(implied) + files->count + names_count(probes)) + 11,
+        2 * (options->source.events.count + names_count(implied) + files->count + names_count(probes)) + 12,
         sizeof(*argv));
     char interval[32];
     size_t count = 0;
@@ -73,6 +73,8 @@ static int spawn_with_options(const char *program, const struct options *options
         argv[count++] = "--trace";
     if (options->source.sample)
         argv[count++] = "--sample";
+    if (options->source.exact)
+        argv[count++] = "--exact";
     if (options->source.needs_regions || options->source.welcomes_regions)
         argv[count++] = "--markers";
     for (uint64_t id = 1; id < names_count(probes); id++) {

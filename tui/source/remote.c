@@ -230,11 +230,11 @@ static int check_filter(struct remote *remote, struct options *options, bool for
 int remote_open(struct options *options, bool for_the_past) {
     struct reason why;
 
-    if (options->span.command || options->source.undisturbed || options->record.trace)
+    if (options->span.command || options_for_private_daemon(options) || options->record.trace)
         return log_error(ERROR_USAGE, "%s does not go with --host; run all of it there: ssh %s topotop ...",
                          options->span.command   ? "-- COMMAND"
                          : options->record.trace ? "--trace"
-                                                 : "--undisturbed",
+                                                 : options_for_private_daemon(options),
                          options->source.host);
     struct remote *remote = options->remote = malloc(sizeof(*remote));
     if (!remote)

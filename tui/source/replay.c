@@ -225,11 +225,11 @@ int replay_open(struct options *options) {
     const char *path = options->source.replay;
     struct reason why;
 
-    if (options->source.socket || options->source.undisturbed || options->span.command)
+    if (options->source.socket || options_for_private_daemon(options) || options->span.command)
         return log_error(ERROR_USAGE, "%s is for measuring, and does not go with --replay",
                          options->source.socket  ? "--socket"
                          : options->span.command ? "-- COMMAND"
-                                                 : "--undisturbed");
+                                                 : options_for_private_daemon(options));
     struct replay *replay = options->replay = malloc(sizeof(*replay));
     if (!replay)
         return log_errno(-ENOMEM, "cannot read %s", path);

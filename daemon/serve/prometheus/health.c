@@ -20,6 +20,11 @@ static void add_losses(struct registry *registry, const struct frame *frame) {
           frame->health[HEALTH_MISSED_SWITCHES]);
     count(registry, "topotop_event_read_errors_total", "Reads of perf counters that failed",
           frame->health[HEALTH_COUNTER_ERRORS]);
+    count(registry, "topotop_unread_slices_total", "Slices whose counters the overhead budget left unread",
+          frame->health[HEALTH_UNREAD_SLICES]);
+    registry_put_number(registry, "topotop_hooks_cpu_seconds_total", FAMILY_COUNTER,
+                        "CPU time of topotopd's BPF programs", &no_labels,
+                        ns_to_seconds(frame->health[HEALTH_HOOKS_NS]));
 }
 
 static void add_qualities(struct registry *registry) {
