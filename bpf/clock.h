@@ -26,10 +26,14 @@ static __always_inline __u64 scheduler_time(__u64 now, __u64 lag) {
 }
 
 static __always_inline __u64 wakeup_time(const struct sched_cpu *queue, struct task_struct *task) {
-    __u64 now = bpf_ktime_get_ns();
     if (!has_run_queue(task) || !queue)
-        return now;
-    return scheduler_time(now, now - run_queue_of(task)->clock - queue->clock_offset_ns);
+        return bpf_ktime_get_ns();
+    __u64 noted = run_queue_of(task)->clock + queue->clock_offset_ns;
+    /* A wakeup has just set the scheduler's clock, and the two cannot have drifted apart since the last switch. */
+    if (noted - queue->clock_compared_ns <= SCHEDULER_CLOCK_LAG_MAX_NS)
+        return noted;
+    __u64 now = bpf_ktime_get_ns();
+    return scheduler_time(now, now - noted);
 }
 
 /* Also follows the offset between the two clocks: the smallest difference seen, allowing for drift. */

@@ -79,7 +79,7 @@ int BPF_PROG(on_idle, unsigned int state, unsigned int number) {
 
     if (state == IDLE_STATE_EXIT || !cpu || cpu->task == (__u64)task || !(cpu = claim_cpu()))
         return 0;
-    catch_up(cpu, task, bpf_ktime_get_ns(), true, false);
+    catch_up(cpu, bpf_ktime_get_ns(), true, false);
     release_cpu(cpu);
     return 0;
 }

@@ -90,13 +90,11 @@ static __always_inline void choose_row(struct sched_cpu *cpu, struct sched_threa
     if (now > thread->identity.seen_ns + DESCRIBE_EVERY_NS)
         describe(&thread->identity, task, now);
     cpu->slot = thread->slot;
-    cpu->row = (__u32)work_row_of(cpu, thread, cpu->number);
+    cpu->row = own_row_of(cpu, thread);
 }
 
 /* From here on, waiters blame the chosen row. */
-__noinline int begin_slice(struct sched_cpu *cpu, __u64 now) {
-    if (!cpu)
-        return 0;
+static __always_inline void begin_slice(struct sched_cpu *cpu, __u64 now) {
     struct sched_work *row = work_at(cpu, cpu->row);
     struct sched_side *side = active_side(cpu);
 
@@ -106,12 +104,9 @@ __noinline int begin_slice(struct sched_cpu *cpu, __u64 now) {
         cpu->open.culprit = row->link.key;
     side->open_row = cpu->row;
     side->open_since_ns = cpu->charged_ns;
-    return 0;
 }
 
-__noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u64 now) {
-    if (!cpu || !thread)
-        return 0;
+static __always_inline void enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u64 now) {
     struct sched_work *row = work_at(cpu, cpu->row);
     bool waited = thread->state == SCHED_WAITING;
 
@@ -119,7 +114,7 @@ __noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u
         charge_sleep(cpu, thread, thread->last_cpu, now);
     ONCE(thread->state) = SCHED_RUNNING;
     if (!row)
-        return 0;
+        return;
     if (waited) {
         row->waits++;
         charge_wait(cpu, cpu, thread, cpu->row, now);
@@ -136,7 +131,6 @@ __noinline int enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u
         if (!tally(cpu, SCHED_MOVES, &key, 1, table_rows[SCHED_MOVES]))
             active_side(cpu)->merged_details++;
     }
-    return 0;
 }
 
 static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters,
@@ -206,11 +200,13 @@ __noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, 
 }
 
 /*
- * The kernel can skip a hook, and then `task` is not the one we saw come on. The scheduler's own notes say
+ * The kernel can skip a hook, and then the current task is not the one we saw come on. The scheduler's own notes say
  * when it arrived and how long it had waited. Counts cannot be split, and go to the later slice.
  */
-static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *task, __u64 now,
-                                     bool just_arrived, bool leaving) {
+__noinline int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, bool leaving) {
+    if (!cpu)
+        return 0;
+    struct task_struct *task = bpf_get_current_task_btf();
     struct sched_thread *thread = thread_on_cpu(cpu, task, now);
     /* No hook sees a dying CPU's last switch. What came after it was time offline, which is nobody's. */
     if (cpu->hotplugged == SCHED_HOTPLUGGED)
@@ -236,15 +232,16 @@ static __always_inline void catch_up(struct sched_cpu *cpu, struct task_struct *
         enter_cpu(cpu, thread, arrival);
     }
     begin_slice(cpu, arrival);
+    return 0;
 }
 
-/* Charges the time and counts since the last charge to `task`, whose slot it returns (NULL for idle). */
+/* Charges the time and counts since the last charge to the current `task`. Returns its slot, NULL for idle. */
 static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, struct task_struct *task,
                                                       __u64 now, enum sched_event_kind ending) {
     struct sched_thread *thread = NULL;
 
     if (cpu->task != (__u64)task || cpu->charged_ns == 0)
-        catch_up(cpu, task, now, false, ending != SCHED_CONTINUED);
+        catch_up(cpu, now, false, ending != SCHED_CONTINUED);
     if (task->pid != 0) {
         thread = element(&threads, cpu->slot);
         if (thread && (!refresh(thread, task, now) || cpu->row == ROW_UNKNOWN))

@@ -26,6 +26,22 @@ static __always_inline __u64 who_merged(const struct sched_identity *identity) {
     return WHO_OTHER | (__u64)identity->outer_job << SCHED_JOB_BITS | identity->job;
 }
 
+static __always_inline bool has_key(const struct sched_link *row, const struct sched_key *key) {
+    return row->key.who == key->who && row->key.cgroup == key->cgroup && row->key.uid == key->uid &&
+           row->key.detail == key->detail;
+}
+
+/* The key's row if it is the first of its chain, as most are. Inlined, this spares a switch its calls. */
+static __always_inline void *peek_row(void *array, __u32 first, __u32 rows, const struct sched_key *key,
+                                      __u32 *ret_number) {
+    struct sched_link *bucket = element(array, first + sched_hash(key, rows));
+    if (!bucket || !bucket->head)
+        return NULL;
+    *ret_number = bucket->head - 1;
+    struct sched_link *row = element(array, first + *ret_number);
+    return row && has_key(row, key) ? row : NULL;
+}
+
 /* Finds a key's row, or adds it while fewer than `limit` rows are used. */
 static __always_inline int find_row(void *array, __u32 first, __u32 rows, __u32 *used, __u32 limit,
                                     const struct sched_key *key) {
@@ -39,8 +55,7 @@ static __always_inline int find_row(void *array, __u32 first, __u32 rows, __u32 
         struct sched_link *row = element(array, first + link - 1);
         if (!row)
             break;
-        if (row->key.who == key->who && row->key.cgroup == key->cgroup && row->key.uid == key->uid &&
-            row->key.detail == key->detail)
+        if (has_key(row, key))
             return (int)link - 1;
         link = row->next;
     }
@@ -103,6 +118,19 @@ __noinline int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thr
     return row != NO_ROW ? row : spare_row(cpu, WHO_OTHER);
 }
 
+/* The same for work on this CPU, without a call when the row is there and up to date. */
+static __always_inline __u32 own_row_of(struct sched_cpu *cpu, const struct sched_thread *thread) {
+    const struct sched_identity *identity = &thread->identity;
+    struct sched_key key = { identity->serial, thread->cgroup, identity->uid, cpu->number };
+    __u32 rows = table_rows[SCHED_WORK];
+    __u32 number = 0;
+
+    struct sched_work *row = marking ? NULL : peek_row(&work, cpu->side * rows, rows, &key, &number);
+    if (row && identity->serial && row->identity.seen_ns == identity->seen_ns)
+        return number;
+    return (__u32)work_row_of(cpu, thread, cpu->number);
+}
+
 /* Adds to a key's tally. Returns false when it has none and `limit` rows are used. */
 __noinline int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key *key, __u64 amount,
                      __u32 limit) {
@@ -115,4 +143,16 @@ __noinline int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key 
         return false;
     found->amount += amount;
     return true;
+}
+
+/* The quick part of tally(). False when that has to be called after all. */
+static __always_inline bool tally_again(struct sched_cpu *cpu, enum sched_table table,
+                                        const struct sched_key *key, __u64 amount) {
+    __u32 number = 0;
+    struct sched_tally *found =
+        peek_row(&tallies, cpu->side * tallies_per_side + tally_start[table], table_rows[table], key, &number);
+
+    if (found)
+        found->amount += amount;
+    return found != NULL;
 }

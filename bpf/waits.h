@@ -33,19 +33,33 @@ static __always_inline void begin_wait(struct sched_thread *thread, __u16 depart
     thread->state = SCHED_WAITING;
 }
 
-__noinline int remember_slice(struct sched_cpu *cpu, __u64 now) {
+static __always_inline void remember_in_ring(struct sched_cpu *cpu, __u32 level, __u64 start_ns) {
+    struct sched_slice *slice = &cpu->rings[level][cpu->ring_next[level]++ % SCHED_RING_SIZE];
+
+    slice->start_ns = start_ns;
+    slice->culprit = cpu->open.culprit;
+}
+
+__noinline int remember_on_grids(struct sched_cpu *cpu, __u64 now) {
     if (!cpu)
         return 0;
     __u64 start = cpu->open.start_ns;
-    for (__u32 level = 0; level < SCHED_RING_LEVELS; level++) {
-        __u32 shift = level ? FINEST_GRID_SHIFT + (level - 1) * GRID_SHIFT_STEP : 0;
+    for (__u32 level = 1; level < SCHED_RING_LEVELS; level++) {
+        __u32 shift = FINEST_GRID_SHIFT + (level - 1) * GRID_SHIFT_STEP;
         if (start >> shift == now >> shift)
             break;
-        struct sched_slice *slice = &cpu->rings[level][cpu->ring_next[level]++ % SCHED_RING_SIZE];
-        slice->start_ns = start >> shift << shift;
-        slice->culprit = cpu->open.culprit;
+        remember_in_ring(cpu, level, start >> shift << shift);
     }
     return 0;
+}
+
+static __always_inline void remember_slice(struct sched_cpu *cpu, __u64 now) {
+    __u64 start = cpu->open.start_ns;
+
+    if (start != now)
+        remember_in_ring(cpu, 0, start);
+    if ((start ^ now) >> FINEST_GRID_SHIFT)
+        remember_on_grids(cpu, now);
 }
 
 /* What stays without a row is the victim's wait minus its blame, which the daemon calls unattributed. */
@@ -120,30 +134,29 @@ __noinline int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *
 }
 
 /* Charges what is not yet charged of a thread's wait on the run queue of `queue` to `row` of `cpu`. */
-__noinline int charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue, struct sched_thread *thread,
-                           __u32 row, __u64 now) {
-    if (!cpu || !queue || !thread)
-        return 0;
+static __always_inline void charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue,
+                                        struct sched_thread *thread, __u32 row, __u64 now) {
     __u64 began = ONCE(thread->wait_began_ns);
     __u64 from = later(began, ONCE(thread->wait_charged_ns));
     if (from >= now)
-        return 0;
+        return;
     ONCE(thread->wait_charged_ns) = now;
 
     struct sched_work *victim = work_at(cpu, row);
     if (!victim)
-        return 0;
+        return;
     victim->wait_ns += now - from;
     if (marking)
         wait_in_region(thread, now - from);
     victim->wait_max_ns = later(victim->wait_max_ns, now - began);
 
     __u64 open_start = later(queue->open.start_ns, from);
-    if (open_start < now)
+    struct sched_key culprit = queue->open.culprit;
+    culprit.detail = row;
+    if (open_start < now && (marking || !tally_again(cpu, SCHED_BLAME, &culprit, now - open_start)))
         blame(cpu, &queue->open, row, now - open_start);
     if (open_start > from)
-        blame_past_slices(cpu, queue, row, from, open_start < now ? open_start : now);
-    return 0;
+        blame_past_slices(cpu, queue, row, from, earlier(open_start, now));
 }
 
 /* For a thread that goes on waiting, as far as the hooks saw. */
@@ -156,9 +169,12 @@ __noinline int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
     __u32 where = thread->wait_cpu;
     __u32 row = (__u32)work_row_of(cpu, thread, where);
     struct task_struct *task = remembered_task(thread->task);
+    const struct sched_cpu *queue = element(&cpus, where);
 
-    if (thread->departures == (__u16)(BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw)))
-        return charge_wait(cpu, element(&cpus, where), thread, row, now);
+    if (queue && thread->departures == (__u16)(BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw))) {
+        charge_wait(cpu, queue, thread, row, now);
+        return 0;
+    }
     if (ONCE(thread->state) == SCHED_WAITING)
         ONCE(thread->state) = SCHED_SLEEPING;
     struct sched_work *unsure = work_at(cpu, row);
@@ -173,6 +189,6 @@ static __always_inline void count_finished_wait(struct sched_cpu *cpu, const str
     struct sched_key key = { who_merged(&thread->identity), thread->cgroup, thread->identity.uid,
                              cpu->number | bucket << SCHED_BUCKET_SHIFT };
 
-    if (!tally(cpu, SCHED_WAITS, &key, 1, table_rows[SCHED_WAITS]))
+    if (!tally_again(cpu, SCHED_WAITS, &key, 1) && !tally(cpu, SCHED_WAITS, &key, 1, table_rows[SCHED_WAITS]))
         active_side(cpu)->merged_details++;
 }

@@ -42,8 +42,10 @@ def make_tools(bin_dir: Path, scratch: Path, cgroups: list[Cgroup]) -> dict[str,
     names = ",".join(cgroup.path.lstrip("/") for cgroup in cgroups)
     # perf mounts tracefs where it is missing. The namespace keeps that from outliving the run.
     record = ["unshare", "--mount", "perf", "sched", "record", "--no-buildid", "-o", f"{scratch}/perf.data"]
+    stat = [str(bin_dir / "topotop"), "stat", "-i", "1s", "-d", "1h", "-e", PERF_EVENTS]
     return {
-        "topotop": Tool([str(bin_dir / "topotop"), "stat", "-i", "1s", "-d", "1h"], "bpf_link"),
+        "topotop": Tool(stat, "bpf_link"),
+        "topotop --exact": Tool([*stat, "--exact"], "bpf_link"),
         "runqlat": Tool(["runqlat"], "bpf_link"),
         "perf stat --for-each-cgroup":
             Tool(["perf", "stat", "-a", "-e", PERF_EVENTS, "--for-each-cgroup", names], "perf_event"),
