@@ -1,10 +1,17 @@
 #include "lib/topology/topology.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 
 #include "lib/base/cpulist.h"
+
+enum {
+    XML_PATIENCE_S = 60
+};
 
 struct topology {
     hwloc_topology_t hwloc;
@@ -144,13 +151,47 @@ int topology_load_description(const char *file_or_synthetic, struct topology **r
     return r;
 }
 
+static int load_xml(struct topology *topology, const char *xml) {
+    return hwloc_topology_set_xmlbuffer(topology->hwloc, xml, (int)strlen(xml) + 1) < 0 ? -EINVAL
+                                                                                        : load(topology);
+}
+
+static _Noreturn void give_up(int signal_number) {
+    _exit(signal_number);
+}
+
+/* hwloc trusts its XML, and crashes on some that is well-formed. So a child tries first. */
+static int try_xml(struct topology *topology, const char *xml) {
+    static const int fatal[] = { SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGALRM };
+    int *verdict = mmap(NULL, sizeof(*verdict), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (verdict == MAP_FAILED)
+        return -ENOMEM;
+
+    *verdict = -EINVAL;
+    pid_t child = fork();
+    if (child == 0) {
+        for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+            signal(fatal[i], give_up);
+        close(STDERR_FILENO);
+        alarm(XML_PATIENCE_S);
+        *verdict = load_xml(topology, xml);
+        _exit(0);
+    }
+    /* Without room for a process, a monitor is needed all the more. */
+    if (child > 0)
+        (void)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    int r = child > 0 ? *verdict : 0;
+    munmap(verdict, sizeof(*verdict));
+    return r;
+}
+
 int topology_load_xml(const char *xml, const int32_t *nodes, size_t node_count, struct topology **ret) {
     CLEANUP(topology_freep) struct topology *topology = NULL;
     int r = topology_new(&topology);
-    if (r < 0)
-        return r;
-    r = hwloc_topology_set_xmlbuffer(topology->hwloc, xml, (int)strlen(xml) + 1) < 0 ? -EINVAL
-                                                                                     : load(topology);
+    if (r >= 0)
+        r = try_xml(topology, xml);
+    if (r >= 0)
+        r = load_xml(topology, xml);
     if (r < 0)
         return r;
     for (unsigned cpu = 0; cpu < MIN(node_count, topology->cpu_limit); cpu++)
