@@ -211,6 +211,8 @@ int stream_reader_next(struct stream_reader *reader, struct record *ret) {
         .time_ns = le64toh(header.time_ns),
         .data = table_at(&reader->payload, 0),
         .size = reader->payload.count,
+        .stored = start,
+        .stored_size = sizeof(header) + size,
     };
     return 1;
 }

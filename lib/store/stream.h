@@ -38,6 +38,8 @@ struct record {
     uint64_t time_ns;
     const uint8_t *data; /* decompressed; valid until the next call on the reader */
     size_t size;
+    const void *stored; /* as it lay in the stream, header and all; valid as long */
+    size_t stored_size;
 };
 
 struct record_place {

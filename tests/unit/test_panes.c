@@ -211,7 +211,7 @@ static void add_second(bool busy) {
                                  row.cgroup, row.from_cpu, row.count };
         *(struct wake_row *)table_upsert(&frame->wakes, &wake) = wake;
     }
-    assert_int_equal(timeline_add_frame(stage.timeline, frame), 0);
+    assert_int_equal(timeline_add_frame(stage.timeline, frame, NULL), 0);
     catch_up();
 }
 
@@ -358,7 +358,7 @@ static void causes_add_up_to_what_a_query_finds(void **state) {
     assert_int_equal(frame_new(&frame), 0);
     assert_int_equal(simulator_next(simulator, 0, frame), 0);
     open_stage(simulator_epoch(simulator), false);
-    assert_int_equal(timeline_add_frame(stage.timeline, frame), 0);
+    assert_int_equal(timeline_add_frame(stage.timeline, frame, NULL), 0);
     catch_up();
     check_causes(&stage.screen->scene, false);
     check_causes(&stage.screen->scene, true);
@@ -529,7 +529,7 @@ static void use_at_random(struct simulator *simulator, uint64_t *seed, unsigned 
     for (unsigned round = 0; round < rounds; round++) {
         if (round % 40 == 10) {
             assert_int_equal(simulator_next(simulator, 0, frame), 0);
-            assert_int_equal(timeline_add_frame(stage.timeline, frame), 0);
+            assert_int_equal(timeline_add_frame(stage.timeline, frame, NULL), 0);
             catch_up();
         }
         if (stage.screen->view == 0)

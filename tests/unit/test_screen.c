@@ -83,7 +83,7 @@ static void settle(struct fixture *f) {
 }
 
 static void add_frame(struct fixture *f) {
-    assert_int_equal(timeline_add_frame(f->timeline, f->frame), 0);
+    assert_int_equal(timeline_add_frame(f->timeline, f->frame, NULL), 0);
     settle(f);
 }
 

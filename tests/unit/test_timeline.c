@@ -65,7 +65,7 @@ static struct frame *make_frame(struct fixture *f, uint64_t second) {
 static void feed(struct fixture *f, uint64_t first, uint64_t count) {
     for (uint64_t second = first; second < first + count; second++) {
         CLEANUP(frame_freep) struct frame *frame = make_frame(f, second);
-        assert_int_equal(timeline_add_frame(f->live, frame), 0);
+        assert_int_equal(timeline_add_frame(f->live, frame, NULL), 0);
     }
 }
 
@@ -186,7 +186,7 @@ static void jitter_splits_no_frame(void **state) {
         late_ns = sample_below(&f->seed, 200 * NS_PER_MS);
         frame->end_ns += late_ns;
         frame->covered_ns = frame->end_ns - frame->start_ns;
-        assert_int_equal(timeline_add_frame(f->live, frame), 0);
+        assert_int_equal(timeline_add_frame(f->live, frame, NULL), 0);
         assert_int_equal(shown(f->live), BITS(second, 1));
     }
 }
@@ -312,7 +312,7 @@ static void the_oldest_frames_make_room(void **state) {
     for (uint64_t half = 0; half < 2; half++) {
         for (uint64_t i = 0; i < 1000; i++) {
             CLEANUP(frame_freep) struct frame *frame = make_frame(f, half * 1000 + i);
-            assert_int_equal(reel_add_frame(reel, frame), 0);
+            assert_int_equal(reel_add_frame(reel, frame, NULL), 0);
         }
         assert_int_equal(reel_seek(reel, 0), 0);
         for (uint64_t end_ns = reel_whole(reel).start_ns; reel_next(reel, &clip) > 0; end_ns = clip.end_ns) {

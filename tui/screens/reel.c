@@ -40,6 +40,7 @@ struct reel {
     struct table encoded;
     struct stream_reader *reader;
     struct frame *decoded;
+    const void *decoded_record; /* the kept one that it holds, or NULL */
 };
 
 static void kept_epoch_free(struct kept_epoch *kept) {
@@ -134,21 +135,22 @@ static void forget_frames(struct reel *reel, size_t down_to_bytes) {
     table_drop_front(&reel->frames, count);
 }
 
-int reel_add_frame(struct reel *reel, const struct frame *frame) {
+int reel_add_frame(struct reel *reel, const struct frame *frame, const struct record *record) {
     if (!reel->current)
         return -EPROTO;
     table_truncate(&reel->encoded, 0);
-    int r = frame_encode(frame, &reel->encoded);
-    if (r < 0)
+    reel->decoded_record = NULL;
+    int r = record ? 0 : frame_encode(frame, &reel->encoded);
+    if (r < 0 || (r = frame_copy(reel->decoded, frame)) < 0)
         return r;
 
-    AUTO_FREE void *record = malloc(reel->encoded.count);
-    struct kept_frame *kept = record ? table_append(&reel->frames, 1) : NULL;
+    size_t size = record ? record->stored_size : reel->encoded.count;
+    AUTO_FREE void *bytes = malloc(size);
+    struct kept_frame *kept = bytes ? table_append(&reel->frames, 1) : NULL;
     if (!kept)
         return -ENOMEM;
-    memcpy(record, reel->encoded.rows, reel->encoded.count);
-    *kept = (struct kept_frame){ reel->current, frame->start_ns, frame->end_ns, TAKE(record),
-                                 reel->encoded.count };
+    reel->decoded_record = memcpy(bytes, record ? record->stored : reel->encoded.rows, size);
+    *kept = (struct kept_frame){ reel->current, frame->start_ns, frame->end_ns, TAKE(bytes), size };
     reel->bytes += sizeof *kept + kept->size;
     if (reel->current->frames++ == 0)
         reel->bytes += epoch_bytes(reel->current);
@@ -241,8 +243,13 @@ int reel_frame(struct reel *reel, const struct frame **ret) {
     if (reel->replay)
         return 0;
     const struct kept_frame *kept = table_at(&reel->frames, reel->next - 1);
+    if (reel->decoded_record == kept->record)
+        return 0;
     int r = unpack(reel, kept->record, kept->size, &record);
-    return r < 0 ? r : frame_decode(&record, kept->kept_epoch->epoch, reel->decoded);
+    if (r >= 0)
+        r = frame_decode(&record, kept->kept_epoch->epoch, reel->decoded);
+    reel->decoded_record = r < 0 ? NULL : kept->record;
+    return r;
 }
 
 static int load_replay(struct reel *reel) {

@@ -21,7 +21,8 @@ void reel_free(struct reel *reel); /* accepts NULL */
 
 /* Both copy. The oldest frames make room for the new one, and all do if it is no later than they are. */
 int reel_add_epoch(struct reel *reel, const struct epoch *epoch);
-int reel_add_frame(struct reel *reel, const struct frame *frame);
+/* `record` is the frame's own, or NULL. */
+int reel_add_frame(struct reel *reel, const struct frame *frame, const struct record *record);
 /* Notices that a recording has grown. */
 int reel_refresh(struct reel *reel);
 /* Once epochs have piled up, frees those that no frame in memory needs, except `keep`. True if so. */

@@ -164,12 +164,12 @@ int timeline_add_epoch(struct timeline *timeline, const struct epoch *epoch) {
     return r;
 }
 
-int timeline_add_frame(struct timeline *timeline, const struct frame *frame) {
+int timeline_add_frame(struct timeline *timeline, const struct frame *frame, const struct record *record) {
     uint64_t end_ns = reel_whole(timeline->reel).end_ns;
 
     if (frame->covered_ns == 0)
         return 0;
-    int r = reel_add_frame(timeline->reel, frame);
+    int r = reel_add_frame(timeline->reel, frame, record);
     if (r < 0)
         return r;
     if (end_ns == 0 || frame->end_ns <= end_ns)
@@ -250,9 +250,10 @@ static int take_clip(struct gathering *gathering, struct reel *reel, const struc
         return r;
     /* Frames of two epochs do not add up. The later ones win, and the moment's times say so. */
     if (!moment->frame || gathering->borrowed || moment->epoch != clip->epoch)
-        frame_reset(gathering->merged, frame->counter_count);
+        r = frame_copy(gathering->merged, frame);
+    else
+        r = frame_merge(gathering->merged, frame);
     gathering->borrowed = !belongs;
-    r = frame_merge(gathering->merged, frame);
     *moment = (struct moment){ clip->epoch, gathering->merged, gathering->merged->start_ns,
                                gathering->merged->end_ns, frame_wall_end_ns(frame) };
     return r < 0 ? r : 1;

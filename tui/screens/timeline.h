@@ -36,7 +36,8 @@ DEFINE_CLEANUP(struct timeline *, timeline_free)
 
 /* Both copy. An epoch comes first. Past REEL_BYTES_MAX the oldest frames are forgotten. */
 int timeline_add_epoch(struct timeline *timeline, const struct epoch *epoch);
-int timeline_add_frame(struct timeline *timeline, const struct frame *frame);
+/* `record` is the frame's own, which spares encoding it again, or NULL. */
+int timeline_add_frame(struct timeline *timeline, const struct frame *frame, const struct record *record);
 
 /* Going on means following the newest data when live, and playing from the cursor in a replay. */
 void timeline_toggle_pause(struct timeline *timeline);

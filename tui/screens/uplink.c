@@ -51,7 +51,7 @@ static int take_event(struct uplink *uplink, struct timeline *timeline, const st
     uplink->lost.text[0] = '\0';
     uplink->patience_ns = PATIENCE_MIN_NS;
     uplink->due_ns = NEVER;
-    return timeline_add_frame(timeline, event->frame);
+    return timeline_add_frame(timeline, event->frame, event->record.stored ? &event->record : NULL);
 }
 
 int uplink_pump(struct uplink *uplink, struct timeline *timeline, const struct reason *logged) {

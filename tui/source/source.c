@@ -136,8 +136,10 @@ static int take_frame(struct source *source, const struct record *record, struct
     int r = source->epoch ? frame_decode(record, source->epoch, frame) : -EBADMSG;
     if (r < 0)
         return r;
-    if (source->has_sequence)
-        frame->health[HEALTH_DROPPED_FRAMES] += saturating_sub(frame->sequence, source->sequence + 1);
+    uint64_t dropped = source->has_sequence ? saturating_sub(frame->sequence, source->sequence + 1) : 0;
+    frame->health[HEALTH_DROPPED_FRAMES] += dropped;
+    if (dropped == 0)
+        event->record = *record;
     source->has_sequence = true;
     source->sequence = frame->sequence;
     event->kind = SOURCE_FRAME;

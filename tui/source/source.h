@@ -47,7 +47,8 @@ struct source_event {
     const struct frame *frame;
     /* SOURCE_REPLY. With SOURCE_CLOSED, reply.error says why, and has not been logged. */
     struct reply reply;
-    struct record record; /* SOURCE_RECORD: valid until the next call */
+    /* SOURCE_RECORD, and a live frame that is just as it came; else zeros. Valid until the next call. */
+    struct record record;
 };
 
 /* Blocks only on a replayed pipe. Call it until SOURCE_IDLE before each poll, as records may be buffered. */
