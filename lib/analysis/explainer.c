@@ -414,6 +414,7 @@ bool explainer_missed_some(const struct explainer *explainer) {
 /* NULL for a rule that was checked in full. Before the first frame, it goes by the epoch alone. */
 static const char *why_unchecked(const struct explainer *explainer, const struct rule *rule,
                                  const struct coverage *coverage, struct reason *text) {
+    const char *no_value = config_value(rule->section, "no_value");
     char needed[AMOUNT_TEXT_SIZE];
 
     if (*coverage->why.text)
@@ -422,7 +423,8 @@ static const char *why_unchecked(const struct explainer *explainer, const struct
         reason_set(text, 0, "%s kept for root and the group topotop",
                    coverage->had_value ? "checked for your own tasks only; the rest is" : "its data is");
     else if (!coverage->had_value && coverage->lacking == QUALITY_UNDEFINED)
-        reason_set(text, 0, "its condition had no value in this span");
+        reason_set(text, 0, "%s",
+                   no_value && *no_value ? no_value : "its condition had no value in this span");
     else if (!coverage->had_value && coverage->lacking != QUALITY_EXACT)
         reason_set(text, 0, "its data is missing: %s", quality_help(coverage->lacking));
     else if (explainer->covered_ns && !is_long_enough(rule, explainer->covered_ns))

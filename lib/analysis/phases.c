@@ -95,7 +95,10 @@ int phases_set_epoch(struct phases *phases, const struct epoch *epoch) {
     phases->interval_ns = epoch->interval_ns;
 
     int r = evaluator_new(phases->monitors, epoch, epoch->interval_ns, &phases->evaluator);
-    return r < 0 ? r : signals_bind(&phases->signals, phases->evaluator);
+    if (r < 0)
+        return r;
+    evaluator_make_lean(phases->evaluator);
+    return signals_bind(&phases->signals, phases->evaluator);
 }
 
 void phases_forget(struct phases *phases) {

@@ -84,6 +84,8 @@ int search_new(const struct rules *rules, enum rule_choice choice, const struct 
     if (evaluator_new(rules->monitors, epoch, epoch->interval_ns, &search->victims) < 0 ||
         evaluator_new(rules->monitors, epoch, epoch->interval_ns, &search->suspects) < 0)
         return -ENOMEM;
+    evaluator_make_lean(search->victims);
+    evaluator_make_lean(search->suspects);
     for (size_t i = 0; i < rules->all.count; i++) {
         struct probe *probe = table_append(&search->probes, 1);
         if (!probe || plan_probe(search, table_at(&rules->all, i), probe, &coverages[i].why) < 0)

@@ -32,11 +32,13 @@ struct gatherer {
     const struct query *query;
     struct table rows;
     struct table subjects;
+    struct table involved; /* of bool: whether a thread of the frame is in a row that holds */
 };
 
 static void gatherer_release(struct gatherer *gatherer) {
     table_release(&gatherer->rows);
     table_release(&gatherer->subjects);
+    table_release(&gatherer->involved);
 }
 
 static struct value value_of(const struct probe *probe, size_t expression, size_t row) {
@@ -158,17 +160,21 @@ static double part_borne(const struct row *row, const struct work_row *work) {
 
 static int place_losses(struct gatherer *gatherer) {
     const struct frame *frame = gatherer->scene->frame;
+    bool *involved = table_append(&gatherer->involved, frame->threads.count);
     size_t position = 0;
 
+    if (!involved)
+        return -ENOMEM;
     TABLE_FOREACH(const struct work_row, work, &frame->work)
         if (is_task(frame_thread(frame, work->thread)) && query_find_work(gatherer->query, work, &position)) {
             struct row *row = table_at(&gatherer->rows, position);
+            involved[work->thread] |= row->subject != 0;
             row->run_s += ns_to_seconds(work->run_ns);
             row->wait_s += ns_to_seconds(work->wait_ns);
         }
     TABLE_FOREACH(const struct work_row, work, &frame->work) {
         const struct thread_row *thread = frame_thread(frame, work->thread);
-        if (!is_task(thread) || !query_find_work(gatherer->query, work, &position))
+        if (!involved[work->thread] || !query_find_work(gatherer->query, work, &position))
             continue;
         struct evidence *evidence = evidence_of(gatherer, position);
         const struct row *row = table_at(&gatherer->rows, position);
@@ -266,7 +272,8 @@ static int blame_by_waits(const struct gatherer *gatherer) {
 
     TABLE_FOREACH(const struct blame_row, row, &frame->blame) {
         const struct thread_row *culprit = frame_thread(frame, row->culprit);
-        if (!is_task(culprit) || !query_find_blame(gatherer->query, row, &position))
+        if (!*(bool *)table_at(&gatherer->involved, row->thread) || !is_task(culprit) ||
+            !query_find_blame(gatherer->query, row, &position))
             continue;
         struct evidence *evidence = evidence_of(gatherer, position);
         if (evidence && !waits_behind_itself(gatherer, row) &&
@@ -356,8 +363,12 @@ static int find_culprits(const struct gatherer *gatherer) {
 
 int sightings_gather(struct table *sightings, const struct probe *probe, const struct scene *scene) {
     CLEANUP(gatherer_release)
-    struct gatherer gatherer = { probe, scene, probe->measures[RULE_WHEN].query, ARRAY_OF(struct row),
-                                 TABLE_OF(struct subject, party) };
+    struct gatherer gatherer = { probe,
+                                 scene,
+                                 probe->measures[RULE_WHEN].query,
+                                 ARRAY_OF(struct row),
+                                 TABLE_OF(struct subject, party),
+                                 ARRAY_OF(bool) };
     size_t first = sightings->count;
 
     if (!table_append(&gatherer.rows, probe->verdicts.count) || find_subjects(&gatherer) < 0)

@@ -1,6 +1,7 @@
 #include "lib/base/table.h"
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -9,7 +10,7 @@ enum {
     INITIAL_ROWS = 16
 };
 
-void *table_append(struct table *table, size_t count) {
+static void *grow(struct table *table, size_t count) {
     size_t needed = table->count + count;
     if (needed >= UINT32_MAX)
         return NULL;
@@ -21,13 +22,17 @@ void *table_append(struct table *table, size_t count) {
         table->rows = rows;
         table->capacity = capacity;
     }
-    void *first = memset(table_at(table, table->count), 0, count * table->row_size);
     table->count = needed;
-    return first;
+    return table_at(table, needed - count);
+}
+
+void *table_append(struct table *table, size_t count) {
+    void *added = grow(table, count);
+    return added ? memset(added, 0, count * table->row_size) : NULL;
 }
 
 int table_extend(struct table *table, const void *rows, size_t count) {
-    void *added = table_append(table, count);
+    void *added = grow(table, count);
     if (!added)
         return -ENOMEM;
     if (count > 0)
@@ -35,18 +40,30 @@ int table_extend(struct table *table, const void *rows, size_t count) {
     return 0;
 }
 
+static uint64_t word_at(const void *key, size_t offset) {
+    uint64_t word;
+    memcpy(&word, (const char *)key + offset, sizeof(word));
+    return word;
+}
+
+/* Keys are a few words long, so a call of memcmp() would cost more than the comparison. */
+static bool same_key(const void *a, const void *b, size_t size) {
+    for (size_t offset = 0; offset < size; offset += sizeof(uint64_t))
+        if (word_at(a, offset) != word_at(b, offset))
+            return false;
+    return true;
+}
+
 /* The index cell that holds `key`, or the empty one where it belongs. */
 static uint32_t *probe(const struct table *table, const void *key) {
     uint64_t hash = 0;
     for (size_t offset = 0; offset < table->key_size; offset += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, (const char *)key + offset, sizeof(word));
-        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ word_at(key, offset)) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
     for (;; hash++) {
         uint32_t *cell = &table->index[hash & (table->index_size - 1)];
-        if (*cell == 0 || memcmp(table_at(table, *cell - 1), key, table->key_size) == 0)
+        if (*cell == 0 || same_key(table_at(table, *cell - 1), key, table->key_size))
             return cell;
     }
 }

@@ -39,7 +39,7 @@ static const struct section_schema {
     [SECTION_RULE] = { "rule", true,
                        KEYS("description", "enabled", "on", "where", "refines", "when", "for", "lost",
                             "severity", "confidence", "hides", "culprit", "blame", "narrow", "across_hosts",
-                            "message", "advice") },
+                            "no_value", "message", "advice") },
 };
 
 struct index_row {

@@ -22,6 +22,7 @@ int evaluator_new(const struct monitors *monitors, const struct epoch *epoch, ui
         .bound = plan_no_monitors(),
         .texts = ARRAY_OF(char *),
         .values = ARRAY_OF(struct value),
+        .known = ARRAY_OF(bool),
         .scratch = ARRAY_OF(double),
     };
     return 0;
@@ -52,8 +53,13 @@ void evaluator_free(struct evaluator *evaluator) {
     table_release(&evaluator->bound);
     table_release(&evaluator->texts);
     table_release(&evaluator->values);
+    table_release(&evaluator->known);
     table_release(&evaluator->scratch);
     free(evaluator);
+}
+
+void evaluator_make_lean(struct evaluator *evaluator) {
+    evaluator->is_lean = true;
 }
 
 int evaluator_query(struct evaluator *evaluator, const struct grouping *grouping, struct query **ret) {
@@ -77,14 +83,18 @@ static struct metric describe_monitor(const struct monitor *monitor) {
     return metric;
 }
 
+static bool describe_present(const struct evaluator *evaluator, const char *name, struct measure *measure) {
+    struct reason ignored;
+
+    measure->monitor = monitors_find(evaluator->monitors, name);
+    if (measure->monitor)
+        measure->metric = describe_monitor(measure->monitor);
+    return measure->monitor || metric_find(evaluator->epoch, name, &measure->metric, &ignored) >= 0;
+}
+
 static int describe(struct evaluator *evaluator, const char *name, struct measure *measure,
                     struct reason *why) {
-    measure->monitor = monitors_find(evaluator->monitors, name);
-    if (measure->monitor) {
-        measure->metric = describe_monitor(measure->monitor);
-        return 0;
-    }
-    if (metric_find(evaluator->epoch, name, &measure->metric, why) >= 0)
+    if (describe_present(evaluator, name, measure))
         return 0;
     int r = monitors_check_name(evaluator->monitors, evaluator->epoch, name, why);
     if (r < 0)
@@ -130,12 +140,11 @@ int evaluator_measure_expression(struct evaluator *evaluator, const struct group
     const struct forest *forest = &evaluator->monitors->forest;
     const struct node *root = forest_node(forest, expression->root);
     struct measure measure = { .evaluator = evaluator };
-    struct reason why;
     sheet_ref sheet = 0;
     step_ref step = 0;
 
     if (root->kind != NODE_NAME ||
-        describe(evaluator, names_get(&forest->names, root->name), &measure, &why) < 0)
+        !describe_present(evaluator, names_get(&forest->names, root->name), &measure))
         measure.metric = describe_monitor(expression);
     if (plan_sheet(evaluator, grouping, true, &sheet) < 0 ||
         plan_expression(evaluator, sheet, expression, &step) < 0)
@@ -205,8 +214,7 @@ void evaluator_forget(struct evaluator *evaluator) {
 }
 
 struct value measure_value(const struct measure *measure, size_t group) {
-    const struct step *step = plan_step_at(measure->evaluator, measure->step);
-    return *(const struct value *)table_at(&measure->evaluator->values, step->column + group);
+    return plan_cell(measure->evaluator, measure->step, group);
 }
 
 const struct work_row *measure_suspect(const struct measure *measure, const struct frame *frame,

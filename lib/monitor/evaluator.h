@@ -32,6 +32,9 @@ int evaluator_new(const struct monitors *monitors, const struct epoch *epoch, ui
 void evaluator_free(struct evaluator *evaluator); /* accepts NULL */
 DEFINE_CLEANUP(struct evaluator *, evaluator_free)
 
+/* Before the first measure: its queries will serve measures only, and sum no more than those need. */
+void evaluator_make_lean(struct evaluator *evaluator);
+
 /* The query that every run from now on makes for this grouping. */
 int evaluator_query(struct evaluator *evaluator, const struct grouping *grouping, struct query **ret);
 /* On -ENOENT, `why` has the nearest valid names. An event that is not being collected is a missing metric. */
@@ -48,7 +51,8 @@ int evaluator_sample(struct evaluator *evaluator, const struct frame *frame, con
 int evaluator_run(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
 /*
  * A sample in which only what is asked for gets worked out: begin it, then compute each measure before
- * reading it or its query. Histories get the sample only if they are part of such a measure.
+ * reading it or its query. Histories get the sample only if they are part of such a measure. A row's value is
+ * worked out when it is read, and without the branches of ?: and default() that it does not take.
  */
 void evaluator_begin(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter);
 int evaluator_compute(struct evaluator *evaluator, const struct measure *measure);

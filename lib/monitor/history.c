@@ -137,6 +137,16 @@ static void sample_absent_rows(struct history *history, const struct value *cons
         table_truncate(tracks, count);
 }
 
+/* Such a row needs no track of its own. */
+static bool is_like_quiet(const struct history *history, const struct value *const operands[], size_t row,
+                          size_t quiet) {
+    for (size_t i = 0; i < history->node->operand_count; i++)
+        if (operands[i][row].quality != operands[i][quiet].quality ||
+            operands[i][row].number != operands[i][quiet].number)
+            return false;
+    return !history->overflowed;
+}
+
 int history_add(struct history *history, uint64_t start_ns, uint64_t end_ns, size_t row_count,
                 const uint64_t *identities, const struct value *const operands[]) {
     if (history->taken == 0 && !add_track(history, IDENTITY_QUIET))
@@ -147,6 +157,8 @@ int history_add(struct history *history, uint64_t start_ns, uint64_t end_ns, siz
 
     for (size_t row = 0; row < row_count; row++) {
         struct track *track = table_find(&history->tracks, &identities[row]);
+        if (!track && is_like_quiet(history, operands, row, row_count))
+            continue;
         if (!track && history->tracks.count * history->tracks.row_size >= HISTORY_BYTES_MAX) {
             history->overflowed = history->taken;
             continue;

@@ -38,7 +38,12 @@ int plan_sheet(struct evaluator *evaluator, const struct grouping *grouping, boo
     if (*ret == evaluator->sheets.count && table_extend(&evaluator->sheets, &added, 1) < 0)
         return -ENOMEM;
     struct sheet *sheet = plan_sheet_at(evaluator, *ret);
-    return computed && !sheet->query ? query_new(&sheet->grouping, &sheet->query) : 0;
+    if (!computed || sheet->query)
+        return 0;
+    int r = query_new(&sheet->grouping, &sheet->query);
+    if (r >= 0 && evaluator->is_lean)
+        query_make_lean(sheet->query);
+    return r;
 }
 
 static int add_step(struct evaluator *evaluator, const struct step *wanted, step_ref *ret) {

@@ -19,6 +19,7 @@ struct sheet {
     struct grouping grouping;
     struct query *query; /* NULL while nothing is computed for it */
     size_t row_count;
+    bool has_everyone; /* the filter left nothing out */
     bool needs_identities;
     struct table identities; /* of uint64_t */
     uint64_t round;          /* here and below: the evaluator's, once it is computed in that round */
@@ -75,19 +76,20 @@ struct evaluator {
     const struct monitors *monitors;
     const struct epoch *epoch;
     uint64_t interval_ns;
+    bool is_lean;
     struct table sheets;
     struct table links;
     struct table steps;
     struct table bound;   /* the steps of monitors */
     struct table texts;   /* of char * */
     struct table values;  /* of struct value */
+    struct table known;   /* of bool, for each of the values. Empty after a run, which works out all. */
     struct table scratch; /* of double */
 
     /* Since evaluator_begin(). */
     uint64_t round;
     const struct frame *frame;
     const struct filter *filter;
-    size_t cells;
 };
 
 /* Finds or adds the sheet. With `computed`, it gets its query. */
@@ -96,6 +98,8 @@ int plan_sheet(struct evaluator *evaluator, const struct grouping *grouping, boo
 int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, step_ref *ret);
 int plan_expression(struct evaluator *evaluator, sheet_ref sheet, const struct monitor *monitor,
                     step_ref *ret);
+/* Works it out if need be. */
+struct value plan_cell(const struct evaluator *evaluator, step_ref step, size_t row);
 /* Sets up evaluator.bound. */
 struct table plan_no_monitors(void);
 

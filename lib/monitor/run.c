@@ -17,6 +17,7 @@ static int run_sheet(const struct evaluator *evaluator, struct sheet *sheet, con
     if (query_run(sheet->query, evaluator->epoch, frame, filter) < 0)
         return -ENOMEM;
     sheet->row_count = query_group_count(sheet->query);
+    sheet->has_everyone = !filter_selects_tasks(filter) && !filter->has_cpus && !filter->skipped_cgroup;
     if (!sheet->needs_identities)
         return 0;
     uint64_t *identities = resize(&sheet->identities, sheet->row_count + 1);
@@ -105,17 +106,101 @@ static struct value step_value(const struct evaluator *evaluator, const struct s
     }
 }
 
-static int gather_suspects(const struct evaluator *evaluator, const struct step *step,
-                           const struct value *const operands[], const struct frame *sample) {
-    const struct sheet *sheet = plan_sheet_at(evaluator, step->sheet);
-    const uint64_t *identities = table_at(&sheet->identities, 0);
+static void find_operands(const struct evaluator *evaluator, const struct step *step,
+                          const struct value *operands[OPERANDS_MAX]) {
+    for (size_t i = 0; i < OPERANDS_MAX; i++)
+        operands[i] = table_at(&evaluator->values, plan_step_at(evaluator, step->operands[i])->column);
+}
 
-    if (step->function->question == SUSPECT_CONFIDENCE)
-        return suspects_add(step->suspects, evaluator->epoch, sample, sheet->row_count, identities,
-                            operands[0]);
+static struct value choose(const struct evaluator *evaluator, const struct step *step, size_t row) {
+    struct value values[OPERANDS_MAX] = { plan_cell(evaluator, step->operands[0], row) };
+    enum quality ignored;
+    size_t taken = (size_t)(step->function->choose(values, &ignored) - values);
+
+    values[taken] = plan_cell(evaluator, step->operands[taken], row);
+    return function_apply(step->function, values);
+}
+
+static struct value work_out(const struct evaluator *evaluator, const struct step *step, size_t row) {
+    const struct value *operands[OPERANDS_MAX] = { 0 };
+
+    if (step->absence)
+        return value_missing(step->absence);
+    if (step->kind == STEP_POINTWISE) {
+        struct value values[OPERANDS_MAX];
+        if (step->function->choose)
+            return choose(evaluator, step, row);
+        for (unsigned i = 0; i < OPERANDS_MAX && i < step->function->operands; i++)
+            values[i] = plan_cell(evaluator, step->operands[i], row);
+        return function_apply(step->function, values);
+    }
+    if (step->kind == STEP_LOOKUP || step->kind == STEP_ACROSS) {
+        const struct link *link = table_at(&evaluator->links, step->link);
+        const uint32_t *nexts = table_first(&link->nexts);
+        uint32_t other =
+            *(uint32_t *)table_at(step->kind == STEP_LOOKUP ? &link->holders : &link->firsts, row);
+        /* All of them first, since each may need the scratch that across() fills. */
+        for (; other != NO_ROW; other = step->kind == STEP_LOOKUP ? NO_ROW : nexts[other])
+            plan_cell(evaluator, step->operands[0], other);
+        find_operands(evaluator, step, operands);
+    }
+    return step_value(evaluator, step, plan_sheet_at(evaluator, step->sheet), operands, row);
+}
+
+struct value plan_cell(const struct evaluator *evaluator, step_ref position, size_t row) {
+    const struct step *step = plan_step_at(evaluator, position);
+    size_t cell = step->column + row;
+    struct value *value = (struct value *)evaluator->values.rows + cell;
+    bool *known = (bool *)evaluator->known.rows;
+
+    if (step->kind == STEP_CONSTANT && !step->absence)
+        return *value = (struct value){ .number = step->number };
+    if (cell < evaluator->known.count && !known[cell]) {
+        *value = work_out(evaluator, step, row);
+        known[cell] = true;
+    }
+    return *value;
+}
+
+struct operand {
+    const struct evaluator *evaluator;
+    step_ref step;
+};
+
+static struct value operand_in_row(const void *context, size_t row) {
+    const struct operand *operand = context;
+    return plan_cell(operand->evaluator, operand->step, row);
+}
+
+static int gather_suspects(const struct evaluator *evaluator, const struct step *step,
+                           const struct frame *sample) {
+    const struct sheet *sheet = plan_sheet_at(evaluator, step->sheet);
+    bool is_first = step->function->question == SUSPECT_CONFIDENCE;
+    struct operand operand = { evaluator, step->operands[is_first ? 0 : 1] };
+    struct suspect_values values = { operand_in_row, &operand };
+
+    if (is_first)
+        return suspects_add(step->suspects, evaluator->epoch, sample,
+                            sheet->has_everyone ? sheet->query : NULL, sheet->row_count,
+                            table_at(&sheet->identities, 0), values);
     if (step->suspects_column > 0)
-        suspects_add_column(step->suspects, step->suspects_column, sheet->row_count, identities, operands[1]);
+        suspects_add_column(step->suspects, step->suspects_column, values);
     return 0;
+}
+
+static int take_sample(const struct evaluator *evaluator, const struct step *step,
+                       const struct frame *sample) {
+    const struct sheet *sheet = plan_sheet_at(evaluator, step->sheet);
+    const struct value *operands[OPERANDS_MAX];
+
+    if (!step->history)
+        return step->suspects ? gather_suspects(evaluator, step, sample) : 0;
+    for (unsigned i = 0; evaluator->known.count && i < step->function->operands; i++)
+        for (size_t row = 0; row <= sheet->row_count; row++)
+            plan_cell(evaluator, step->operands[i], row);
+    find_operands(evaluator, step, operands);
+    return history_add(step->history, sample->start_ns, sample->end_ns, sheet->row_count,
+                       table_at(&sheet->identities, 0), operands);
 }
 
 static int run_step(const struct evaluator *evaluator, const struct step *step, const struct frame *sample) {
@@ -123,14 +208,9 @@ static int run_step(const struct evaluator *evaluator, const struct step *step, 
     struct value *column = table_at(&evaluator->values, step->column);
     const struct value *operands[OPERANDS_MAX];
 
-    for (size_t i = 0; i < OPERANDS_MAX; i++)
-        operands[i] = table_at(&evaluator->values, plan_step_at(evaluator, step->operands[i])->column);
-    if (sample && step->history &&
-        history_add(step->history, sample->start_ns, sample->end_ns, sheet->row_count,
-                    table_at(&sheet->identities, 0), operands) < 0)
+    if (sample && take_sample(evaluator, step, sample) < 0)
         return -ENOMEM;
-    if (sample && step->suspects && gather_suspects(evaluator, step, operands, sample) < 0)
-        return -ENOMEM;
+    find_operands(evaluator, step, operands);
     for (size_t row = 0; row <= sheet->row_count; row++)
         column[row] =
             step->absence ? value_missing(step->absence) : step_value(evaluator, step, sheet, operands, row);
@@ -142,6 +222,7 @@ static int run(struct evaluator *evaluator, const struct frame *frame, const str
     size_t most_rows = 0;
     size_t cells = 0;
 
+    table_truncate(&evaluator->known, 0);
     TABLE_FOREACH(struct sheet, sheet, &evaluator->sheets) {
         if (sheet->query && run_sheet(evaluator, sheet, frame, filter) < 0)
             return -ENOMEM;
@@ -174,7 +255,7 @@ void evaluator_begin(struct evaluator *evaluator, const struct frame *frame, con
     evaluator->round++;
     evaluator->frame = frame;
     evaluator->filter = filter;
-    evaluator->cells = 0;
+    table_truncate(&evaluator->known, 0);
 }
 
 static int compute_sheet(struct evaluator *evaluator, struct sheet *sheet) {
@@ -205,10 +286,11 @@ static int compute_step(struct evaluator *evaluator, step_ref position) {
             return -ENOMEM;
         link->round = evaluator->round;
     }
-    step->column = evaluator->cells;
-    evaluator->cells += sheet->row_count + 1;
-    return resize(&evaluator->values, evaluator->cells) ? run_step(evaluator, step, evaluator->frame)
-                                                        : -ENOMEM;
+    step->column = evaluator->known.count;
+    if (!table_append(&evaluator->known, sheet->row_count + 1) ||
+        !resize(&evaluator->values, evaluator->known.count))
+        return -ENOMEM;
+    return take_sample(evaluator, step, evaluator->frame);
 }
 
 int evaluator_compute(struct evaluator *evaluator, const struct measure *measure) {

@@ -33,6 +33,7 @@ struct track {
     uint64_t identity;
     uint64_t place;
     uint64_t sampled; /* suspects.taken at its last sample */
+    uint64_t row;     /* in that sample */
     uint64_t valid[2];
     uint64_t with[2]; /* the samples on each side of its suspect */
     uint64_t without[2];
@@ -45,7 +46,8 @@ struct track {
 };
 
 struct suspects {
-    struct query *everyone;
+    struct query *unfiltered;
+    struct query *everyone; /* that one, or the caller's if it left nobody out */
     struct table company;
     struct table newest;    /* of struct visit */
     struct table presences; /* by place */
@@ -102,11 +104,12 @@ int suspects_new(const struct grouping *grouping, struct suspects **ret) {
         .tracks = TABLE_OF(struct track, place),
     };
 
-    *ret = query_new(grouping, &made.everyone) < 0 ? NULL : malloc(sizeof(made));
+    *ret = query_new(grouping, &made.unfiltered) < 0 ? NULL : malloc(sizeof(made));
     if (!*ret) {
-        query_free(made.everyone);
+        query_free(made.unfiltered);
         return -ENOMEM;
     }
+    query_make_lean(made.unfiltered);
     **ret = made;
     return 0;
 }
@@ -114,7 +117,7 @@ int suspects_new(const struct grouping *grouping, struct suspects **ret) {
 void suspects_free(struct suspects *suspects) {
     if (!suspects)
         return;
-    query_free(suspects->everyone);
+    query_free(suspects->unfiltered);
     table_release(&suspects->company);
     table_release(&suspects->newest);
     table_release(&suspects->presences);
@@ -176,11 +179,13 @@ static int by_place(const void *first, const void *second, void *unused) {
     return (a->identity > b->identity) - (a->identity < b->identity);
 }
 
-static int note_company(struct suspects *suspects, const struct epoch *epoch, const struct frame *frame) {
+static int note_company(struct suspects *suspects, const struct epoch *epoch, const struct frame *frame,
+                        struct query *everyone) {
     CLEANUP(filter_release) struct filter all = filter_empty();
 
     table_truncate(&suspects->newest, 0);
-    if (query_run(suspects->everyone, epoch, frame, &all) < 0 ||
+    suspects->everyone = everyone ? everyone : suspects->unfiltered;
+    if ((!everyone && query_run(suspects->unfiltered, epoch, frame, &all) < 0) ||
         query_company(suspects->everyone, &suspects->company) < 0)
         return -ENOMEM;
     for (size_t row = 0; row < suspects->company.count; row++) {
@@ -302,15 +307,18 @@ static void find_suspect(const struct suspects *suspects, struct track *track) {
 }
 
 int suspects_add(struct suspects *suspects, const struct epoch *epoch, const struct frame *frame,
-                 size_t row_count, const uint64_t *identities, const struct value *values) {
+                 struct query *everyone, size_t row_count, const uint64_t *identities,
+                 struct suspect_values values) {
     grow_older(suspects);
-    if (note_company(suspects, epoch, frame) < 0)
+    if (note_company(suspects, epoch, frame, everyone) < 0)
         return -ENOMEM;
     for (size_t row = 0; row < row_count; row++) {
         const struct visit *visit = table_find(&suspects->newest, &identities[row]);
         /* Taking turns on one CPU slows a task too, but that is the scheduler's doing. */
-        if (!visit || visit->company.crowd > CROWD_MAX || !value_present(values[row]) ||
-            values[row].quality == QUALITY_STALE)
+        if (!visit || visit->company.crowd > CROWD_MAX)
+            continue;
+        struct value value = values.in_row(values.context, row);
+        if (!value_present(value) || value.quality == QUALITY_STALE)
             continue;
         struct track *track = table_find(&suspects->tracks, &identities[row]);
         if (!track && suspects->tracks.count == TRACKS_MAX)
@@ -321,20 +329,22 @@ int suspects_add(struct suspects *suspects, const struct epoch *epoch, const str
             return -ENOMEM;
         track->place = visit->company.place;
         track->sampled = suspects->taken;
+        track->row = row;
         track->valid[0] |= 1;
         for (size_t column = 0; column < SUSPECT_COLUMNS_MAX; column++)
-            track->values[column][slot(suspects, 0)] = column ? NAN : (float)values[row].number;
+            track->values[column][slot(suspects, 0)] = column ? NAN : (float)value.number;
         find_suspect(suspects, track);
     }
     return 0;
 }
 
-void suspects_add_column(struct suspects *suspects, unsigned column, size_t row_count,
-                         const uint64_t *identities, const struct value *values) {
-    for (size_t row = 0; row < row_count; row++) {
-        struct track *track = table_find(&suspects->tracks, &identities[row]);
-        if (track && track->sampled == suspects->taken && value_present(values[row]))
-            track->values[column][slot(suspects, 0)] = (float)values[row].number;
+void suspects_add_column(struct suspects *suspects, unsigned column, struct suspect_values values) {
+    TABLE_FOREACH(struct track, track, &suspects->tracks) {
+        if (track->sampled != suspects->taken)
+            continue;
+        struct value value = values.in_row(values.context, track->row);
+        if (value_present(value))
+            track->values[column][slot(suspects, 0)] = (float)value.number;
     }
 }
 

@@ -32,13 +32,20 @@ void suspects_forget(struct suspects *suspects);
 /* The column that keeps the values called `name`, or -E2BIG. The first is the one that picks the suspect. */
 int suspects_column(struct suspects *suspects, uint64_t name);
 
+/* Asked only about the few rows that make a sample. */
+struct suspect_values {
+    struct value (*in_row)(const void *context, size_t row);
+    const void *context;
+};
+
 /* Adds a sample, with column 0 of these rows. Neighbours are taken from the whole frame, whatever the filter.
+ * `everyone` is the rows' query if it ran without one, which saves a pass, and else NULL.
  */
 int suspects_add(struct suspects *suspects, const struct epoch *epoch, const struct frame *frame,
-                 size_t row_count, const uint64_t *identities, const struct value *values);
+                 struct query *everyone, size_t row_count, const uint64_t *identities,
+                 struct suspect_values values);
 /* Fills in another column of the newest sample. */
-void suspects_add_column(struct suspects *suspects, unsigned column, size_t row_count,
-                         const uint64_t *identities, const struct value *values);
+void suspects_add_column(struct suspects *suspects, unsigned column, struct suspect_values values);
 
 struct value suspects_answer(struct suspects *suspects, uint64_t identity, enum suspect_question question,
                              unsigned column);

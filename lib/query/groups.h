@@ -145,6 +145,14 @@ enum sight {
     SIGHT_OWN_PART,   /* the filter may select other users' tasks, and there is no telling which */
 };
 
+/* Tables of a frame that only a few metrics need. */
+enum query_sums {
+    SUMS_BLAME = 1 << 0,
+    SUMS_MOVES = 1 << 1,
+    SUMS_WAITS = 1 << 2,
+    SUMS_WAKES = 1 << 3,
+};
+
 struct query {
     struct grouping grouping;
     bool by_places_only;
@@ -155,6 +163,7 @@ struct query {
     bool finds_pairs;
     bool splits_waits;
     bool splits_runs;
+    unsigned skipped; /* of enum query_sums */
 
     const struct epoch *epoch;
     const struct frame *frame;

@@ -292,18 +292,29 @@ static bool splits_waits(const struct scheduler_metric *metric) {
     return metric && (metric->compute == own_wait || metric->compute == neighbour_wait);
 }
 
+/* Of enum query_sums. */
+static unsigned parts_needed(const struct scheduler_metric *metric) {
+    if (!metric)
+        return 0;
+    if (splits_waits(metric) || metric->compute == throttled_wait)
+        return SUMS_BLAME;
+    if (metric->of_wakeups)
+        return SUMS_WAKES;
+    if (metric->compute == migrations_llc || metric->compute == migrations_numa)
+        return SUMS_MOVES;
+    return metric->compute == wait_p50 || metric->compute == wait_p99 ? SUMS_WAITS : 0;
+}
+
 void metric_prepare(const struct metric *metric, struct query *query) {
     query->splits_waits |= splits_waits(metric->scheduler);
     query->finds_pairs |= metric->scheduler && metric->scheduler->compute == wakeups_pair;
     query->splits_runs |=
         metric->scheduler && metric->scheduler->needs_samples && metric->scheduler->attribute;
+    query->skipped &= ~parts_needed(metric->scheduler);
 }
 
 bool metric_needs_pairs(const struct metric *metric) {
-    const struct scheduler_metric *scheduler = metric->scheduler;
-    return scheduler &&
-           (splits_waits(scheduler) || scheduler->of_wakeups || scheduler->compute == throttled_wait ||
-            scheduler->compute == migrations_llc || scheduler->compute == migrations_numa);
+    return parts_needed(metric->scheduler) & (SUMS_BLAME | SUMS_MOVES | SUMS_WAKES);
 }
 
 size_t metric_count(const struct epoch *epoch) {

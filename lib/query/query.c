@@ -59,6 +59,11 @@ void query_free(struct query *query) {
     free(query);
 }
 
+void query_make_lean(struct query *query) {
+    query->skipped =
+        SUMS_MOVES | SUMS_WAITS | (query->by_culprit ? 0 : SUMS_BLAME) | (query->by_waker ? 0 : SUMS_WAKES);
+}
+
 void query_group_key(const struct query *query, uint32_t place, struct subject subject,
                      uint64_t key[DIMENSIONS_MAX]) {
     memcpy(key, table_at(&query->places, place), DIMENSIONS_MAX * sizeof(*key));
@@ -168,6 +173,11 @@ static void add_blame(const struct query *query, struct group *group, const stru
 }
 
 static int sum_blame(struct query *query) {
+    const struct blame_row *last = NULL;
+    struct group *group = NULL; /* its */
+
+    if (query->skipped & SUMS_BLAME)
+        return 0;
     TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
         struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit,
                                    .culprit_cgroup = row->culprit_cgroup };
@@ -175,15 +185,21 @@ static int sum_blame(struct query *query) {
                       frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
         if (!wanted || !query_takes(query, subject))
             continue;
-        struct group *group = group_of(query, subject);
+        /* A victim's rows mostly follow each other. */
+        if (!last || query->by_culprit || last->cpu != row->cpu || last->thread != row->thread ||
+            last->cgroup != row->cgroup)
+            group = group_of(query, subject);
         if (!group)
             return -ENOMEM;
+        last = row;
         add_blame(query, group, row);
     }
     return 0;
 }
 
 static int sum_moves(struct query *query) {
+    if (query->skipped & SUMS_MOVES)
+        return 0;
     TABLE_FOREACH(const struct move_row, row, &query->frame->moves) {
         if (!query_takes(query, SUBJECT(row)))
             continue;
@@ -221,6 +237,8 @@ static int sum_pages(struct query *query) {
 }
 
 static int sum_waits(struct query *query) {
+    if (query->skipped & SUMS_WAITS)
+        return 0;
     TABLE_FOREACH(const struct wait_row, row, &query->frame->waits) {
         if (!query_takes(query, SUBJECT(row)))
             continue;

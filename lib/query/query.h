@@ -15,6 +15,9 @@ int query_new(const struct grouping *grouping, struct query **ret);
 void query_free(struct query *query); /* accepts NULL */
 DEFINE_CLEANUP(struct query *, query_free)
 
+/* Makes a new query faster. It then serves only the metrics that go through metric_prepare(). */
+void query_make_lean(struct query *query);
+
 /*
  * The result borrows the epoch and the frame until the next run. Grouped by places alone (levels and
  * kind), every place that the filter's CPUs touch has a group, idle and offline ones too.

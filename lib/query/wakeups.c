@@ -42,6 +42,8 @@ int query_sum_wakeups(struct query *query) {
     CLEANUP(table_release) struct table pairs = TABLE_OF(struct thread_pair, count);
     const struct topology *topology = query->epoch->topology;
 
+    if (query->skipped & SUMS_WAKES)
+        return 0;
     TABLE_FOREACH(const struct wake_row, row, &query->frame->wakes) {
         if (!query_takes(query, SUBJECT(row)))
             continue;
