@@ -29,7 +29,8 @@ static __always_inline __u64 wakeup_time(const struct sched_cpu *queue, struct t
     if (!has_run_queue(task) || !queue)
         return bpf_ktime_get_ns();
     __u64 noted = run_queue_of(task)->clock + queue->clock_offset_ns;
-    /* A wakeup has just set the scheduler's clock, and the two cannot have drifted apart since the last switch. */
+    /* A wakeup has just set the scheduler's clock, and the two cannot have drifted apart since the last
+     * switch. */
     if (noted - queue->clock_compared_ns <= SCHEDULER_CLOCK_LAG_MAX_NS)
         return noted;
     __u64 now = bpf_ktime_get_ns();

@@ -200,8 +200,8 @@ __noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, 
 }
 
 /*
- * The kernel can skip a hook, and then the current task is not the one we saw come on. The scheduler's own notes say
- * when it arrived and how long it had waited. Counts cannot be split, and go to the later slice.
+ * The kernel can skip a hook, and then the current task is not the one we saw come on. The scheduler's own
+ * notes say when it arrived and how long it had waited. Counts cannot be split, and go to the later slice.
  */
 __noinline int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, bool leaving) {
     if (!cpu)
@@ -235,7 +235,8 @@ __noinline int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, boo
     return 0;
 }
 
-/* Charges the time and counts since the last charge to the current `task`. Returns its slot, NULL for idle. */
+/* Charges the time and counts since the last charge to the current `task`. Returns its slot, NULL for idle.
+ */
 static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, struct task_struct *task,
                                                       __u64 now, enum sched_event_kind ending) {
     struct sched_thread *thread = NULL;

@@ -149,8 +149,8 @@ __noinline int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key 
 static __always_inline bool tally_again(struct sched_cpu *cpu, enum sched_table table,
                                         const struct sched_key *key, __u64 amount) {
     __u32 number = 0;
-    struct sched_tally *found =
-        peek_row(&tallies, cpu->side * tallies_per_side + tally_start[table], table_rows[table], key, &number);
+    struct sched_tally *found = peek_row(&tallies, cpu->side * tallies_per_side + tally_start[table],
+                                         table_rows[table], key, &number);
 
     if (found)
         found->amount += amount;
