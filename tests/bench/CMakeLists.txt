@@ -13,3 +13,6 @@ target_link_libraries(history-week PRIVATE simulator)
 
 add_executable(marker-probe marker_probe.c)
 target_link_libraries(marker-probe PRIVATE workload-support)
+
+add_executable(frame-cost frame_cost.c)
+target_link_libraries(frame-cost PRIVATE simulator topotop-tui)

@@ -23,6 +23,8 @@ int mode_threads(char **args);
 int mode_forks(char **args);
 int mode_detach(char **args);
 int mode_ping_pong(char **args);
+int mode_volley(char **args);
+int mode_sleepers(char **args);
 int mode_call(char **args);
 int mode_alarms(char **args);
 int mode_cgroups(char **args);
