@@ -180,8 +180,8 @@ __noinline int count_in_region(struct sched_cpu *cpu, __u64 times) {
 }
 
 /* Up to its wakeup, or to `now` for a thread that had none. */
-__noinline int charge_sleep(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where,
-                            __u64 now) {
+static __always_inline int charge_sleep(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where,
+                                        __u64 now) {
     struct region_thread *marked = thread ? in_region(thread) : NULL;
     if (!cpu || !marked)
         return 0;

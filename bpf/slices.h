@@ -170,8 +170,10 @@ static __always_inline __u64 departure_time(const struct sched_cpu *cpu, const s
     return cpu->runtime_origin_ns + BPF_CORE_READ(task, se.sum_exec_runtime);
 }
 
-/* Ends the open slice at switches that were not seen. Nobody knows who ran between the first and the last. */
-__noinline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch, bool with_counters) {
+/* Ends the open slice at switches that were not seen. Nobody knows who ran between the first and the last.
+ * Inlined, since Linux 6.1 gives each call 32 bytes or more of the 512 that a program's stack may have. */
+static __always_inline int end_unseen(struct sched_cpu *cpu, __u64 end, bool single_switch,
+                                      bool with_counters) {
     if (!cpu)
         return 0;
     bool was_task = cpu->open.culprit.who > WHO_IDLE;
