@@ -19,10 +19,17 @@ struct period {
     uint64_t end_ns;
 };
 
+/* Holds the samples from `born` up to `stored`; the others are the quiet row's. So a row that was there
+ * for a moment costs a moment's memory. */
 struct track {
     uint64_t identity;
-    uint64_t seen;         /* history.taken when its row was last there */
-    struct value values[]; /* a ring for each operand */
+    uint64_t seen; /* this and the next two are values of history.taken */
+    uint64_t born;
+    uint64_t stored;
+    size_t first_slot;
+    size_t capacity;      /* grows to the history's length, and is then a ring */
+    bool past_is_unknown; /* before `born`, it may have been a row that found no room */
+    struct value *values; /* sample by sample, one for each operand */
 };
 
 struct history {
@@ -52,7 +59,6 @@ int history_new(const struct node *node, uint64_t interval_ns, struct history **
     else if (node->window_s > 0)
         made.length = (size_t)(intervals * 1.1) + 2; /* some intervals come out short */
     made.tracks = TABLE_OF(struct track, seen);
-    made.tracks.row_size += node->operand_count * made.length * sizeof(struct value);
     made.periods = calloc(made.length, sizeof(*made.periods));
     made.scratch = calloc(3 * made.length, sizeof(*made.scratch));
 
@@ -69,6 +75,7 @@ int history_new(const struct node *node, uint64_t interval_ns, struct history **
 void history_free(struct history *history) {
     if (!history)
         return;
+    history_forget(history);
     table_release(&history->tracks);
     free(history->periods);
     free(history->scratch);
@@ -76,18 +83,37 @@ void history_free(struct history *history) {
 }
 
 void history_forget(struct history *history) {
+    TABLE_FOREACH(struct track, track, &history->tracks)
+        free(track->values);
     table_truncate(&history->tracks, 0);
     history->taken = history->overflowed = 0;
 }
 
 /* Where the sample lies that came `age` samples before the newest. */
 static size_t slot(const struct history *history, size_t age) {
-    return (history->taken - 1 - age) % history->length;
+    return (history->taken - 1 - age) % MAX(history->length, 1U);
+}
+
+static struct value *in_slot(const struct history *history, const struct track *track, size_t at) {
+    size_t index = at - track->first_slot + (at < track->first_slot ? history->length : 0);
+    return track->values + index * history->node->operand_count;
+}
+
+/* `at` is the slot for that age. */
+static struct value sample_of(const struct history *history, const struct track *track, size_t age, size_t at,
+                              size_t operand) {
+    uint64_t number = history->taken - age;
+
+    if (number < track->born && track->past_is_unknown)
+        return value_missing(QUALITY_NOT_COUNTED);
+    if (number < track->born || number > track->stored)
+        track = table_first(&history->tracks);
+    return in_slot(history, track, at)[operand];
 }
 
 static struct value smoothed(const struct history *history, const struct track *track, struct value sample) {
-    struct value before =
-        history->taken > 1 ? track->values[slot(history, 1)] : value_missing(QUALITY_UNDEFINED);
+    struct value before = history->taken > 1 ? sample_of(history, track, 1, slot(history, 1), 0)
+                                             : value_missing(QUALITY_UNDEFINED);
     double weight = history->node->number;
 
     if (!value_present(before))
@@ -101,40 +127,78 @@ static struct value smoothed(const struct history *history, const struct track *
     return (struct value){ before.number * (1 - weight) + sample.number * weight, sample.quality };
 }
 
-static void store(const struct history *history, struct track *track, const struct value *const operands[],
-                  size_t row) {
-    for (size_t i = 0; i < history->node->operand_count; i++)
-        track->values[i * history->length + slot(history, 0)] =
-            smooths(history) ? smoothed(history, track, operands[i][row]) : operands[i][row];
+static int make_room(const struct history *history, struct track *track) {
+    size_t needed = MIN(history->taken - track->born + 1, history->length);
+    if (needed <= track->capacity)
+        return 0;
+
+    size_t capacity = MIN(MAX(needed, 4 * track->capacity), history->length);
+    struct value *values =
+        reallocarray(track->values, capacity * history->node->operand_count, sizeof(*values));
+    if (!values)
+        return -ENOMEM;
+    track->values = values;
+    track->capacity = capacity;
+    return 0;
+}
+
+static int store(const struct history *history, struct track *track, const struct value *const operands[],
+                 size_t row) {
+    size_t operand_count = history->node->operand_count;
+
+    if (make_room(history, track) < 0)
+        return -ENOMEM;
+    for (size_t age = 1; age < MIN(history->taken - track->stored, history->length); age++)
+        memcpy(in_slot(history, track, slot(history, age)),
+               in_slot(history, table_first(&history->tracks), slot(history, age)),
+               operand_count * sizeof(struct value));
+    struct value *newest = in_slot(history, track, slot(history, 0));
+    for (size_t i = 0; i < operand_count; i++)
+        newest[i] = smooths(history) ? smoothed(history, track, operands[i][row]) : operands[i][row];
+    track->stored = history->taken;
+    return 0;
 }
 
 static bool lost_rows(const struct history *history) {
     return history->overflowed && (double)(history->taken - history->overflowed) < history->patience;
 }
 
-/* A new row was quiet until now, unless it may have been one that found no room. */
 static struct track *add_track(struct history *history, uint64_t identity) {
     struct track *track = table_upsert(&history->tracks, &identity);
-    const struct track *quiet = table_first(&history->tracks);
 
-    for (size_t i = 0; track && track != quiet && i < history->node->operand_count * history->length; i++)
-        track->values[i] = lost_rows(history) ? value_missing(QUALITY_NOT_COUNTED) : quiet->values[i];
+    if (track)
+        *track = (struct track){ .identity = identity,
+                                 .born = history->taken,
+                                 .stored = history->taken - 1,
+                                 .first_slot = slot(history, 0),
+                                 .past_is_unknown = lost_rows(history) };
     return track;
 }
 
-static void sample_absent_rows(struct history *history, const struct value *const operands[], size_t quiet) {
+/* By what the tracks may grow to. */
+static bool is_full(const struct history *history) {
+    size_t track_size = history->node->operand_count * history->length * sizeof(struct value);
+    return history->tracks.count * (sizeof(struct track) + track_size) >= HISTORY_BYTES_MAX;
+}
+
+/* A smoothed value goes on fading while its row is away. */
+static int age_absent_rows(struct history *history, const struct value *const operands[], size_t quiet) {
     struct table *tracks = &history->tracks;
     size_t count = tracks->count;
+    int r = 0;
 
-    for (size_t i = count; i-- > 0;) {
+    for (size_t i = count; r >= 0 && i-- > 0;) {
         struct track *track = table_at(tracks, i);
-        if (i > 0 && (double)(history->taken - track->seen) > history->patience)
-            memmove(track, table_at(tracks, --count), tracks->row_size);
-        else if (track->seen != history->taken)
-            store(history, track, operands, quiet);
+        if (i > 0 && (double)(history->taken - track->seen) > history->patience) {
+            free(track->values);
+            *track = *(struct track *)table_at(tracks, --count);
+        } else if (track->seen != history->taken && (i == 0 || smooths(history))) {
+            r = store(history, track, operands, quiet);
+        }
     }
     if (count < tracks->count)
         table_truncate(tracks, count);
+    return r;
 }
 
 /* Such a row needs no track of its own. */
@@ -147,31 +211,38 @@ static bool is_like_quiet(const struct history *history, const struct value *con
     return !history->overflowed;
 }
 
-int history_add(struct history *history, uint64_t start_ns, uint64_t end_ns, size_t row_count,
-                const uint64_t *identities, const struct value *const operands[]) {
-    if (history->taken == 0 && !add_track(history, IDENTITY_QUIET))
-        return -ENOMEM;
-    if (history->taken++ == 0)
+static int add_samples(struct history *history, uint64_t start_ns, uint64_t end_ns, size_t row_count,
+                       const uint64_t *identities, const struct value *const operands[]) {
+    if (history->taken++ == 0) {
         history->first_ns = start_ns;
+        if (!add_track(history, IDENTITY_QUIET))
+            return -ENOMEM;
+    }
     history->periods[slot(history, 0)] = (struct period){ start_ns, end_ns };
 
     for (size_t row = 0; row < row_count; row++) {
         struct track *track = table_find(&history->tracks, &identities[row]);
         if (!track && is_like_quiet(history, operands, row, row_count))
             continue;
-        if (!track && history->tracks.count * history->tracks.row_size >= HISTORY_BYTES_MAX) {
+        if (!track && is_full(history)) {
             history->overflowed = history->taken;
             continue;
         }
         if (!track)
             track = add_track(history, identities[row]);
-        if (!track)
+        if (!track || store(history, track, operands, row) < 0)
             return -ENOMEM;
         track->seen = history->taken;
-        store(history, track, operands, row);
     }
-    sample_absent_rows(history, operands, row_count);
-    return 0;
+    return age_absent_rows(history, operands, row_count);
+}
+
+int history_add(struct history *history, uint64_t start_ns, uint64_t end_ns, size_t row_count,
+                const uint64_t *identities, const struct value *const operands[]) {
+    int r = add_samples(history, start_ns, end_ns, row_count, identities, operands);
+    if (r < 0)
+        history_forget(history);
+    return r;
 }
 
 /* How many of the newest samples have their middle in the window, and whether they fill it. */
@@ -207,20 +278,20 @@ struct value history_value(struct history *history, uint64_t identity) {
         return value_missing(QUALITY_NOT_COUNTED);
     if (!track)
         track = table_first(&history->tracks);
-    struct value newest = track->values[slot(history, 0)];
+    struct value newest = sample_of(history, track, 0, slot(history, 0), 0);
     if (smooths(history) || (node->function->traits & FUNCTION_OF_NEWEST && !value_present(newest)))
         return newest;
 
     size_t count = samples_in_window(history, &full);
-    const struct value *second = track->values + (node->operand_count - 1) * history->length;
     for (size_t at = slot(history, count - 1); count-- > 0; at = at + 1 == history->length ? 0 : at + 1) {
         const struct period *period = &history->periods[at];
-        paired[gathering.samples.count] = second[at].number;
+        struct value first = sample_of(history, track, count, at, 0);
+        struct value second = node->operand_count > 1 ? sample_of(history, track, count, at, 1) : first;
+        paired[gathering.samples.count] = second.number;
         times[gathering.samples.count] =
             ns_to_seconds(period->start_ns + (period->end_ns - period->start_ns) / 2 - history->first_ns);
         gathering_add(&gathering,
-                      (struct value){ track->values[at].number,
-                                      quality_worst(track->values[at].quality, second[at].quality) });
+                      (struct value){ first.number, quality_worst(first.quality, second.quality) });
     }
     gathering.has_gaps |= !full;
     return gathering_result(&gathering, node->function);

@@ -99,7 +99,7 @@ int plan_name(struct evaluator *evaluator, sheet_ref sheet, const char *name, st
 int plan_expression(struct evaluator *evaluator, sheet_ref sheet, const struct monitor *monitor,
                     step_ref *ret);
 /* Works it out if need be. */
-struct value plan_cell(const struct evaluator *evaluator, step_ref step, size_t row);
+struct value plan_cell(const struct evaluator *evaluator, step_ref position, size_t row);
 /* Sets up evaluator.bound. */
 struct table plan_no_monitors(void);
 
