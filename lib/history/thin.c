@@ -1,11 +1,14 @@
 #include "lib/history/thin.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "lib/frame/samples.h"
+#include "lib/history/fold_cgroups.h"
 
 enum {
-    THREADS_ALWAYS_KEPT = 32 /* however many CPUs they visited */
+    THREADS_ALWAYS_KEPT = 32, /* however many CPUs they visited */
+    CGROUPS_ALWAYS_KEPT = 512,
 };
 
 struct rank {
@@ -115,5 +118,5 @@ int frame_merge_thinned(struct frame *into, struct frame *from, size_t rows) {
     if (r >= 0)
         r = fold_threads(from, rows);
     thin_instances(from, rows);
-    return r < 0 ? r : frame_merge(into, from);
+    return r < 0 ? r : frame_merge_folding_cgroups(into, from, MAX(rows, CGROUPS_ALWAYS_KEPT));
 }

@@ -221,6 +221,43 @@ static void thinning_keeps_the_busiest_threads_and_all_sums(void **state) {
     assert_true(sums_equal(&t.fed, &kept));
 }
 
+static uint64_t run_ns_below(const struct frame *frame, const char *prefix) {
+    uint64_t ns = 0;
+
+    TABLE_FOREACH(const struct work_row, row, &frame->work)
+        if (strncmp(frame_name(frame, row->cgroup), prefix, strlen(prefix)) == 0)
+            ns += row->run_ns;
+    return ns;
+}
+
+static void churned_cgroups_fold_below_their_ancestor(void **state) {
+    CLEANUP(frame_freep) struct frame *frame = NULL;
+    CLEANUP(frame_freep) struct frame *thinned = NULL;
+    struct work_row key = { 0 };
+    char path[64];
+
+    (void)state;
+    assert_int_equal(frame_new(&frame), 0);
+    assert_int_equal(frame_new(&thinned), 0);
+    assert_int_equal(frame_add_thread(frame, &(struct thread_row){ .kind = THREAD_TASK }, &key.thread), 0);
+    for (unsigned i = 1; i <= 5000; i++) {
+        snprintf(path, sizeof(path), "/%s/pod%u/container", i % 2 ? "odd" : "even", i);
+        assert_int_equal(names_add(&frame->names, path, &key.cgroup), 0);
+        struct work_row *row = table_upsert(&frame->work, &key);
+        assert_non_null(row);
+        row->run_ns = i;
+    }
+
+    assert_int_equal(frame_merge_thinned(thinned, frame, 600), 0);
+
+    assert_in_range(names_count(&thinned->names), 290, 600);
+    assert_int_equal(run_ns_below(thinned, "/odd/"), 2500 * 2500);
+    assert_int_equal(run_ns_below(thinned, "/even/"), 2500 * 2501);
+    assert_int_equal(run_ns_below(thinned, "/even/pod5000/container"), 5000);
+    assert_int_equal(run_ns_below(thinned, "/odd/pod1/"), 0);
+    assert_true(run_ns_below(thinned, "/odd/(other)") > 0);
+}
+
 static void size_wins_and_each_tier_has_its_share(void **state) {
     const struct history_limits limits = { WEEK, 1 << 20 };
 
@@ -439,6 +476,7 @@ int main(void) {
         TEST(a_week_stays_under_its_cap_with_its_totals),
         TEST(every_tier_has_the_same_totals),
         TEST(thinning_keeps_the_busiest_threads_and_all_sums),
+        cmocka_unit_test(churned_cgroups_fold_below_their_ancestor),
         TEST(size_wins_and_each_tier_has_its_share),
         TEST(the_last_tier_gives_up_detail_before_time),
         TEST(a_frame_beyond_its_share_is_reported),
