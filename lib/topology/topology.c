@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/wait.h>
+#include <zlib.h>
 
 #include "lib/base/cpulist.h"
 
@@ -163,6 +164,11 @@ static _Noreturn void give_up(int signal_number) {
 /* hwloc trusts its XML, and crashes on some that is well-formed. So a child tries first. */
 static int try_xml(struct topology *topology, const char *xml) {
     static const int fatal[] = { SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGALRM };
+    static _Thread_local uLong last_passed; /* a stream's epochs nearly always share their machine */
+    uLong checksum = crc32_z(0, (const Bytef *)xml, strlen(xml));
+    if (checksum == last_passed)
+        return 0;
+
     int *verdict = mmap(NULL, sizeof(*verdict), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (verdict == MAP_FAILED)
         return -ENOMEM;
@@ -182,6 +188,8 @@ static int try_xml(struct topology *topology, const char *xml) {
         (void)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
     int r = child > 0 ? *verdict : 0;
     munmap(verdict, sizeof(*verdict));
+    if (r >= 0)
+        last_passed = checksum;
     return r;
 }
 

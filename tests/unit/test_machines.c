@@ -84,10 +84,27 @@ static void real_machines_add_up(void **state) {
         check_machine(files.gl_pathv[i]);
 }
 
+static void xml_that_lacks_an_attribute_is_refused_or_loaded_but_never_crashes(void **state) {
+    CLEANUP(epoch_freep) struct epoch *epoch = sample_epoch("pack:2 [numa] pu:1");
+    CLEANUP(freep) char *xml = strdup(topology_xml(epoch->topology));
+    unsigned refused = 0;
+
+    (void)state;
+    assert_non_null(xml);
+    for (char *set = strstr(xml, "set="); set; set = strstr(set + 1, "set=")) {
+        CLEANUP(topology_freep) struct topology *topology = NULL;
+        *set = 'x';
+        refused += topology_load_xml(xml, NULL, 0, &topology) < 0;
+        *set = 's';
+    }
+    assert_true(refused > 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(odd_nodes_all_show_and_none_counts_twice),
         cmocka_unit_test(real_machines_add_up),
+        cmocka_unit_test(xml_that_lacks_an_attribute_is_refused_or_loaded_but_never_crashes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
