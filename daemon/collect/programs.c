@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "bpf/sampled.h"
@@ -110,6 +111,10 @@ static int load(struct programs *programs, bool can_disable_preemption) {
     return sched_bpf__load(programs->skeleton);
 }
 
+enum {
+    DESCRIPTORS_TO_LOAD = 64
+};
+
 static int explain(int error, const char *step, struct reason *why) {
     char lockdown[128] = "";
 
@@ -123,6 +128,11 @@ static int explain(int error, const char *step, struct reason *why) {
                           "BPF is denied; grant CAP_BPF and CAP_PERFMON, and allow bpf() in seccomp");
     if (error == -ENOMEM)
         return reason_set(why, error, "the BPF tables do not fit in memory; lower --rows or --threads");
+    /* libbpf takes a probe that found no descriptor for a feature that the kernel lacks. */
+    struct rlimit files;
+    if (error == -EMFILE || (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < DESCRIPTORS_TO_LOAD))
+        return reason_set(why, -EMFILE, "the BPF programs did not %s (%s); raise ulimit -n", step,
+                          strerror(EMFILE));
     return reason_set(
         why, -EOPNOTSUPP,
         "the kernel refused to %s the BPF programs (%s); they need Linux 5.15 (5.17 to sample), and "
