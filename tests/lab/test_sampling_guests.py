@@ -5,12 +5,11 @@ from lab import scenario
 from machines import TWO_SOCKETS
 from test_arm64_counters import PMU
 
-SPLIT = """
+
+@scenario(TWO_SOCKETS, """
     topotop stat --by function --format json -o split.json -- workload split 0.6
-"""
-
-
-def assert_functions_are_found(guest):
+""")
+def test_the_cpu_clock_finds_functions_on_x86(guest):
     report = guest.report("split")
 
     large, small = (total(report, "run_s", function=name) for name in ("three_quarters", "one_quarter"))
@@ -18,11 +17,9 @@ def assert_functions_are_found(guest):
     assert rows(report, function="three_quarters")[0]["file"].endswith("split.c")
 
 
-@scenario(TWO_SOCKETS, SPLIT)
-def test_the_cpu_clock_finds_functions_on_x86(guest):
-    assert_functions_are_found(guest)
-
-
-@scenario(PMU, SPLIT)
+# A loop without system calls: with them, the emulated PMU's interrupts all land in the kernel.
+@scenario(PMU, """
+    topotop stat --by function --format json -o loop.json -- workload instructions 300
+""")
 def test_cycles_find_functions_on_arm64(guest):
-    assert_functions_are_found(guest)
+    assert total(guest.report("loop"), "run_share", function="mode_instructions") > 0.8

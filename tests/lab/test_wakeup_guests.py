@@ -3,9 +3,10 @@
 import json
 
 from harness import assert_close, rows, total
-from lab import scenario
+from lab import Machine, scenario
 from machines import TWO_SOCKETS
-from test_arm64_counters import PMU
+
+ARM64_PAIR = Machine("arm64-pair", "arm64", {"CORES": 2, "ICOUNT": "off"}, "arm64/bin", kernels=("6.12",))
 
 CALLS = """
     start_daemon
@@ -39,6 +40,6 @@ def test_wakeups_cross_sockets_on_x86(guest):
     assert values["wakeups_cpu"] == values["wakeups_core"] == values["wakeups_llc"] == values["wakeups_numa"]
 
 
-@scenario(PMU, CALLS)
+@scenario(ARM64_PAIR, CALLS)
 def test_wakeups_stay_in_the_node_on_arm64(guest):
     assert assert_wakers_are_known(guest)["wakeups_numa"] == 0

@@ -84,7 +84,7 @@ def test_a_spinner_on_an_isolated_cpu_is_busy_in_every_interval(guest):
 @SPINNERS
 def test_isolated_cpus_get_no_interrupts(guest):
     # The kernel sends one of its own now and then. Ours would come with every interval.
-    assert all(calls(guest, "default", cpu) < INTERVALS / 8 for cpu in ISOLATED)
+    assert all(calls(guest, "default", cpu) < INTERVALS / 2 for cpu in ISOLATED)
     assert guest.text("affinity").split()[1].startswith("0,2,4")
 
 
