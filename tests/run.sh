@@ -14,6 +14,7 @@ Usage: tests/run.sh [SUITE]...
   system    the programs on this machine's kernel; uses sudo
   lab       the programs in emulated machines, on other kernels; downloads them once
   package   the last commit's Debian package and service, in an emulated machine with systemd
+  soak      20 minutes of storms and rude clients, or TOPOTOP_SOAK_SECONDS; uses sudo
   scenarios 150 runs of real loads for `topotop explain`, on a quiet machine; uses sudo
   bench     costs and speeds, beside other tools; uses sudo
 
@@ -72,6 +73,12 @@ suite_system() {
     fi
 }
 
+suite_soak() {
+    build_tests "$build_dir"
+    as_root env "TOPOTOP_BUILD=$build_dir" "TOPOTOP_SOAK_SECONDS=${TOPOTOP_SOAK_SECONDS:-1200}" \
+        /usr/bin/python3 -B -m pytest -p no:cacheprovider -ra -s "$source_dir/tests/system/test_faults.py"
+}
+
 has_lab() {
     is_debian_12 && return
     echo "The lab is made of Debian 12's packages, so it is skipped here." >&2
@@ -111,12 +118,16 @@ suite_scenarios() {
 suite_bench() {
     need_packages bench
     build_tests "$build_dir"
-    as_root /usr/bin/python3 -B "$source_dir/tests/bench/switch_cost.py" "$build_dir"
-    as_root /usr/bin/python3 -B "$source_dir/tests/bench/recording_cost.py" "$build_dir"
-    as_root /usr/bin/python3 -B "$source_dir/tests/bench/idle_cost.py" "$build_dir"
-    "$build_dir/bin/monitor-cost"
-    /usr/bin/python3 -B "$source_dir/tests/bench/runs_search.py" "$build_dir"
-    as_root /usr/bin/python3 -B "$source_dir/tests/bench/dashboard_speed.py" "$build_dir"
+    local name status=0
+    for name in switch_cost crowd_cost idle_cost marker_cost sample_cost recording_cost runs_search dashboard_speed; do
+        echo "-- $name"
+        as_root /usr/bin/python3 -B "$source_dir/tests/bench/$name.py" "$build_dir" || status=$?
+    done
+    for name in frame-cost monitor-cost; do
+        echo "-- $name"
+        "$build_dir/bin/$name" || status=$?
+    done
+    return "$status"
 }
 
 (($#)) || set -- unit sanitize fuzz system lab package

@@ -245,7 +245,7 @@ class Rig:
 
     def watch(self, *args, interval="200ms", collector="bpf"):
         """Returns once it is measuring."""
-        argv = self._argv("topotop", "stat", "--format", "json", "-d", "10min", "-i", interval, *args)
+        argv = self._argv("topotop", "stat", "--format", "json", "-d", "24h", "-i", interval, *args)
         watch = self._own(Watch(argv, self._stem("watch")))
         first = wait_until(watch.reports, "the first report")[0]
         assert first["health"]["collector"] == collector, watch.stderr.read_text()

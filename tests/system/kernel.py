@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import time
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -29,6 +30,11 @@ def cpu_clock_s(pid):
 def waited_s(tid):
     """Time on a run queue, in the waits that have ended."""
     return int(Path(f"/proc/{tid}/schedstat").read_text().split()[1]) / 1e9
+
+
+def heap_kib_and_descriptors(pid):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(os.listdir(f"/proc/{pid}/fd"))
 
 
 def steal_s(cpu=""):

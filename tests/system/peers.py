@@ -21,19 +21,22 @@ def _schema(numbers, blocks=""):
             for number, name in enumerate(numbers.split() + blocks.split(), 1)}
 
 
-FRAME_FIELDS = _schema("epoch sequence start_ns end_ns wall_start_ns covered_ns",
-                       "health names threads cpus work counts waits blame moves readings")
+FRAME_FIELDS = {**_schema("epoch sequence start_ns end_ns wall_start_ns covered_ns",
+                          "health names threads cpus work counts waits blame moves readings pages instances"),
+                21: ("samples", BYTES), 25: ("wakes", BYTES)}
 REPLY_FIELDS = {**_schema("kind job wrong_usage error from_ns until_ns kept_start kept_end"),
                 4: ("error", BYTES)}
 TABLES = {
     "threads": "kind serial tid pid process_start_ns uid job outer_job name command "
-               "seen_ns affinity_ns affinity rank host",
+               "seen_ns affinity_ns affinity rank host region",
     "cpus": "cpu start_ns end_ns covered_ns flags",
     "work": "cpu thread cgroup run_ns wait_ns wait_max_ns waits switches "
-            "preemptions migrations flags unscaled",
+            "preemptions migrations flags unscaled sleep_ns instances",
     "waits": "cpu thread cgroup bucket count",
     "blame": "cpu thread cgroup culprit culprit_cgroup wait_ns flags",
     "moves": "cpu thread cgroup from_cpu count",
+    "wakes": "cpu thread cgroup waker waker_cgroup from_cpu count",
+    "pages": "cpu thread cgroup node run_ns remote_ns",
     "counts": "value missed_ns",
 }
 

@@ -74,7 +74,8 @@ def assert_holds_only_what_is_alices(frame):
     own = {i for i, thread in enumerate(threads) if thread["uid"] == ALICE}
     names = [b"", *b"".join(frame["names"]).split(b"\0")[:-1]]
 
-    assert not b"".join(frame["readings"]) and not any(numbers(*frame["health"]))
+    assert not b"".join(frame["readings"] + frame["samples"] + frame["instances"])
+    assert not any(numbers(*frame["health"]))
     for thread in threads:
         if thread["uid"] != ALICE:
             assert thread["uid"] == NO_UID
@@ -86,7 +87,7 @@ def assert_holds_only_what_is_alices(frame):
             assert not any(any(column[i].values()) for column in counts if column)
     assert len({(row["cpu"], row["thread"]) for row in work if row["thread"] not in own}) == \
         sum(row["thread"] not in own for row in work)
-    for part in ("waits", "blame", "moves"):
+    for part in ("waits", "blame", "moves", "wakes", "pages"):
         assert {row["thread"] for row in table(part, b"".join(frame[part]))} <= own
     own_names = {threads[i][key] for i in own for key in ("name", "command", "affinity")}
     own_names |= {row["cgroup"] for row in work if row["thread"] in own}

@@ -1,11 +1,7 @@
 """Short-lived work and cgroups that come and go."""
 
-import os
-import re
-from pathlib import Path
-
 from harness import assert_close, keys, total
-from kernel import most_stolen_s
+from kernel import heap_kib_and_descriptors, most_stolen_s
 
 
 def test_500_short_processes_show_under_their_command_and_cgroup(rig, cgroup):
@@ -71,11 +67,6 @@ def test_cgroups_that_live_milliseconds_keep_their_names(rig, cgroup):
         assert total(reports, "run_s", cgroup=f"{cgroup.path}/step{i}") >= 0.97 * 0.003
 
 
-def heap_kib_and_descriptors(pid):
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.search(r"RssAnon:\s*(\d+)", status)[1]), len(os.listdir(f"/proc/{pid}/fd"))
-
-
 def test_a_long_span_does_not_grow_with_threads_that_it_does_not_show(rig, cpu, root):
     daemon = rig.daemon("--interval", "50ms")
     job = rig.job("--socket", daemon.socket, "-d", "10min", "--by", "command", "-m", "switches")
@@ -96,7 +87,10 @@ def test_a_long_span_does_not_grow_with_threads_that_it_does_not_show(rig, cpu, 
 
 
 def test_cgroup_churn_leaves_memory_and_descriptors_flat(rig, cgroup):
-    daemon = rig.daemon("--interval", "100ms")
+    # The history takes minutes to reach its bound, so the soak covers that.
+    config = rig.directory / "topotopd.conf"
+    config.write_text("[history]\nenabled = no\n")
+    daemon = rig.daemon("--interval", "100ms", "--config", config)
     watch = rig.watch("--socket", daemon.socket, "-m", "run_s", interval="100ms")
 
     def churn(letter, count):

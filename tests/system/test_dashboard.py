@@ -82,8 +82,8 @@ def test_one_key_names_who_delays_a_starved_cgroup(rig, terminal, cgroup, cpu):
 DETAIL = r"Detail .*\n"
 TOURS = {
     "views": [
-        ("2", r"PID PROCESS"), ("v", r"^CGROUP"), ("6", "MOVES/s"), ("4", "THAT WAITED"),
-        ("z", r"the end\n 1 Detail"),
+        ("2", r"PID PROCESS"), ("v", r"^CGROUP"), ("6", "MOVES/s"), ("8", "WOKEN BY|wakeups|woken"),
+        ("4", "THAT WAITED"), ("z", r"the end\n 1 Detail"),
         ("z", r"Detail .*\n.*\n q quit"), ("1", "WHO RAN HERE"), ("?", "Tab +Colour by"),
         ("Escape", "WHO RAN HERE"),
     ],
