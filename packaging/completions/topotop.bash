@@ -42,6 +42,7 @@ _topotop_argument() {
     --format:*) _topotop_offer "" table json csv ;;
     --to:*) _topotop_offer "" svg perfetto paje ;;
     --collector:*) _topotop_offer "" auto bpf proc ;;
+    --budget:*) _topotop_offer "" none ;;
     --undisturbed:*) _topotop_offer "" auto none ;;
     --metrics:*) _topotop_offer_listed metrics ;;
     --event:*) program=${program%d} _topotop_offer_listed events ;;

@@ -27,6 +27,7 @@ _topotop() {
         --format '(table json csv)'
         --to '(svg perfetto paje)'
         --collector '(auto bpf proc)'
+        --budget '(none)'
         --undisturbed '(auto none)'
         --metrics '{_topotop_listed metrics}'
         --event '{_topotop_listed events}'
