@@ -114,6 +114,8 @@ static __always_inline __u64 describe_file(struct sample_note *note, struct file
 }
 
 static long note_mapping(struct task_struct *task, struct vm_area_struct *area, void *unused) {
+    (void)task;
+    (void)unused;
     struct sample_note *note = element(&sample_notes, bpf_get_smp_processor_id());
     struct file *file = BPF_CORE_READ(area, vm_file);
 
