@@ -18,7 +18,7 @@ from typing import Any
 import pytest
 
 HERE = Path(__file__).resolve().parent
-KERNELS = ("6.1", "6.12")
+KERNELS = tuple(os.environ.get("TOPOTOP_LAB_KERNELS", "6.1 6.12").split())
 # Only a hung guest takes this long.
 BOOT_PATIENCE_S = 900
 
