@@ -54,16 +54,30 @@ static bool same_key(const void *a, const void *b, size_t size) {
     return true;
 }
 
+/* A cell holds a row's number plus one. The bits that this leaves free hold some of the key's hash, which
+ * spares most looks at a wrong row. */
+static uint32_t row_bits(const struct table *table) {
+    return (uint32_t)MIN(table->index_size - 1, UINT32_MAX);
+}
+
+static void *row_in(const struct table *table, uint32_t cell) {
+    return table_at(table, (cell & row_bits(table)) - 1);
+}
+
 /* The index cell that holds `key`, or the empty one where it belongs. */
-static uint32_t *probe(const struct table *table, const void *key) {
+static inline uint32_t *probe(const struct table *table, const void *key, uint32_t *ret_tag) {
     uint64_t hash = 0;
     for (size_t offset = 0; offset < table->key_size; offset += sizeof(uint64_t)) {
         hash = (hash ^ word_at(key, offset)) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
+    uint32_t tag = (uint32_t)hash & ~row_bits(table);
+
+    *ret_tag = tag;
     for (;; hash++) {
         uint32_t *cell = &table->index[hash & (table->index_size - 1)];
-        if (*cell == 0 || same_key(table_at(table, *cell - 1), key, table->key_size))
+        if (*cell == 0 ||
+            ((*cell & ~row_bits(table)) == tag && same_key(row_in(table, *cell), key, table->key_size)))
             return cell;
     }
 }
@@ -81,29 +95,40 @@ static int update_index(struct table *table) {
         table->index_size = size;
         table->indexed = 0;
     }
-    for (; table->indexed < table->count; table->indexed++)
-        *probe(table, table_at(table, table->indexed)) = (uint32_t)table->indexed + 1;
+    for (; table->indexed < table->count; table->indexed++) {
+        uint32_t tag = 0;
+        uint32_t *cell = probe(table, table_at(table, table->indexed), &tag);
+        *cell = tag | ((uint32_t)table->indexed + 1);
+    }
     return 0;
 }
 
+static bool has_index_with_room(const struct table *table) {
+    return table->indexed == table->count && 2 * (table->count + 1) <= table->index_size;
+}
+
 void *table_upsert(struct table *table, const void *key) {
-    if (update_index(table) < 0)
+    uint32_t tag = 0;
+
+    if (!has_index_with_room(table) && update_index(table) < 0)
         return NULL;
-    uint32_t *cell = probe(table, key);
+    uint32_t *cell = probe(table, key, &tag);
     if (*cell)
-        return table_at(table, *cell - 1);
+        return row_in(table, *cell);
     void *row = table_append(table, 1);
     if (!row)
         return NULL;
-    *cell = (uint32_t)++table->indexed;
+    *cell = tag | (uint32_t)++table->indexed;
     return memcpy(row, key, table->key_size);
 }
 
 void *table_find(struct table *table, const void *key) {
-    if (table->count == 0 || update_index(table) < 0)
+    uint32_t tag = 0;
+
+    if (table->count == 0 || (!has_index_with_room(table) && update_index(table) < 0))
         return NULL;
-    uint32_t cell = *probe(table, key);
-    return cell ? table_at(table, cell - 1) : NULL;
+    uint32_t cell = *probe(table, key, &tag);
+    return cell ? row_in(table, cell) : NULL;
 }
 
 void table_sort(struct table *table, int (*compare)(const void *, const void *, void *), void *context) {

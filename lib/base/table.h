@@ -10,7 +10,7 @@ struct table {
     size_t count;
     size_t capacity;
     char *rows;
-    uint32_t *index; /* row number + 1; built on the first look-up, so appending alone never hashes */
+    uint32_t *index; /* built on the first look-up, so appending alone never hashes */
     size_t index_size;
     size_t indexed;
 };
