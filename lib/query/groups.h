@@ -125,10 +125,13 @@ struct group_node {
 };
 
 /* What a run works out once for each of the frame's threads. */
+/* Small, since the sums look at these in no order. */
 struct thread_facts {
     bool taken;
-    thread_ref thread;  /* the row that stands for its thread, */
-    thread_ref process; /* and for its process */
+    bool in_region;
+    uint8_t kind;
+    uint32_t thread;  /* the row that stands for its thread, */
+    uint32_t process; /* and for its process */
 };
 
 /* A function's key is its position in `known`. */

@@ -37,11 +37,13 @@ static int choose_representatives(struct query *query, bool process) {
         if (!identity->known || thread->seen_ns > frame_thread(query->frame, identity->latest)->seen_ns)
             identity->latest = i;
         identity->known = true;
-        *(process ? &facts->process : &facts->thread) = table_position(&query->identities, identity);
+        *(process ? &facts->process : &facts->thread) =
+            (uint32_t)table_position(&query->identities, identity);
     }
     TABLE_FOREACH(struct thread_facts, facts, &query->threads) {
-        thread_ref *representative = process ? &facts->process : &facts->thread;
-        *representative = ((struct identity *)table_at(&query->identities, *representative))->latest;
+        uint32_t *representative = process ? &facts->process : &facts->thread;
+        *representative =
+            (uint32_t)((struct identity *)table_at(&query->identities, *representative))->latest;
     }
     return 0;
 }
@@ -99,10 +101,13 @@ int query_identify_tasks(struct query *query, const struct filter *filter) {
     struct thread_facts *facts = table_append(&query->threads, frame->threads.count);
     if (!cgroup_taken || !facts)
         return -ENOMEM;
+    bool takes_all = !filter_selects_tasks(filter);
     for (name_ref name = 0; name < names_count(&frame->names); name++)
         cgroup_taken[name] = filter_takes_cgroup(filter, frame_name(frame, name));
-    for (thread_ref thread = 0; thread < frame->threads.count; thread++)
-        facts[thread].taken = filter_takes_thread(filter, frame_thread(frame, thread));
+    TABLE_FOREACH(const struct thread_row, thread, &frame->threads)
+        *facts++ = (struct thread_facts){ .taken = takes_all || filter_takes_thread(filter, thread),
+                                          .in_region = thread->region,
+                                          .kind = (uint8_t)thread->kind };
 
     for (size_t i = 0; i < query->grouping.count; i++) {
         enum dimension_kind kind = query->grouping.dimensions[i].kind;
@@ -124,11 +129,11 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
 
     if (kind == DIMENSION_HOST)
         return row->host < query->hosts.count ? row->host : GROUP_KEY_NONE;
-    if (row->kind == THREAD_UNATTRIBUTED)
+    if (facts->kind == THREAD_UNATTRIBUTED)
         return GROUP_KEY_UNATTRIBUTED;
-    if (row->kind == THREAD_IDLE && kind >= DIMENSION_WAKER_PU)
+    if (facts->kind == THREAD_IDLE && kind >= DIMENSION_WAKER_PU)
         return GROUP_KEY_INTERRUPT;
-    if (row->kind == THREAD_IDLE || row->kind == THREAD_QUOTA)
+    if (facts->kind == THREAD_IDLE || facts->kind == THREAD_QUOTA)
         return kind >= DIMENSION_CULPRIT_CGROUP ? GROUP_KEY_NONE : GROUP_KEY_IDLE;
     if (dimension_is_cgroup((struct dimension){ .kind = kind }))
         return cgroup;
@@ -136,7 +141,7 @@ uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thr
         return GROUP_KEY_OTHER_USERS;
     if (kind == DIMENSION_USER)
         return row->uid == UID_UNKNOWN ? GROUP_KEY_OTHER : row->uid;
-    if (row->kind == THREAD_OTHER)
+    if (facts->kind == THREAD_OTHER)
         return GROUP_KEY_OTHER;
     if (kind == DIMENSION_RANK)
         return row->rank ? row->rank - 1 : GROUP_KEY_NONE;

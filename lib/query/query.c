@@ -127,9 +127,13 @@ static void add_work(struct group *group, const struct work_row *row, uint64_t k
     }
 }
 
+static const struct thread_facts *facts_of(const struct query *query, thread_ref thread) {
+    return table_at(&query->threads, thread);
+}
+
 static int sum_work(struct query *query) {
     TABLE_FOREACH(const struct work_row, row, &query->frame->work) {
-        const struct thread_row *thread = frame_thread(query->frame, row->thread);
+        const struct thread_facts *thread = facts_of(query, row->thread);
         if (query_place_of_cpu(query, row->cpu) == NO_PLACE)
             continue;
         struct place *place = table_at(&query->places, query_place_of_cpu(query, row->cpu));
@@ -137,7 +141,8 @@ static int sum_work(struct query *query) {
         place->unattributed_ns += thread->kind == THREAD_UNATTRIBUTED ? row->run_ns : 0;
         if (thread->kind == THREAD_OTHER)
             query->incomplete |=
-                query->tells_threads_apart || (!query->takes_whole_cpus && thread->uid == UID_UNKNOWN);
+                query->tells_threads_apart ||
+                (!query->takes_whole_cpus && frame_thread(query->frame, row->thread)->uid == UID_UNKNOWN);
         query->incomplete |= query->by_waker && row->flags & ROW_WAKES_LOST;
         if (query->by_culprit || query->by_waker || !query_takes(query, SUBJECT(row)))
             continue;
@@ -148,7 +153,7 @@ static int sum_work(struct query *query) {
         if (!group)
             return -ENOMEM;
         add_work(group, row, thread->kind, query->frame->counter_count);
-        *(thread->region ? &group->in_regions : &group->outside_regions) = true;
+        *(thread->in_region ? &group->in_regions : &group->outside_regions) = true;
         if (row->flags & ROW_REGION_LOST)
             query->incomplete |=
                 grouping_has(&query->grouping, (struct dimension){ .kind = DIMENSION_REGION });
@@ -157,9 +162,8 @@ static int sum_work(struct query *query) {
 }
 
 static void add_blame(const struct query *query, struct group *group, const struct blame_row *row) {
-    uint64_t kind = frame_thread(query->frame, row->culprit)->kind;
-    bool is_own = row->culprit_cgroup == row->cgroup &&
-                  ((struct thread_facts *)table_at(&query->threads, row->culprit))->taken;
+    uint64_t kind = facts_of(query, row->culprit)->kind;
+    bool is_own = row->culprit_cgroup == row->cgroup && facts_of(query, row->culprit)->taken;
 
     if (kind == THREAD_QUOTA)
         group->throttled_wait_ns += row->wait_ns;
@@ -181,8 +185,8 @@ static int sum_blame(struct query *query) {
     TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
         struct subject subject = { row->cpu, row->thread, row->cgroup, row->culprit,
                                    .culprit_cgroup = row->culprit_cgroup };
-        bool wanted = query->by_culprit || query->splits_waits ||
-                      frame_thread(query->frame, row->culprit)->kind == THREAD_QUOTA;
+        bool wanted =
+            query->by_culprit || query->splits_waits || facts_of(query, row->culprit)->kind == THREAD_QUOTA;
         if (!wanted || !query_takes(query, subject))
             continue;
         /* A victim's rows mostly follow each other. */
