@@ -180,9 +180,28 @@ static int excuse_throttling(struct completion *completion, struct blame_row *ro
     return frame_add_blame(&completion->blame, &key, excused_ns, ROW_ESTIMATED);
 }
 
+/* Brings the tasks with the most blame to the front. */
+static void rank_culprits(const struct frame *frame, struct blame_row *rows, size_t count) {
+    size_t ranked = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        struct blame_row row = rows[i];
+        if (frame_thread(frame, row.culprit)->kind != THREAD_TASK ||
+            (ranked == CULPRITS_PER_VICTIM && row.wait_ns <= rows[ranked - 1].wait_ns))
+            continue;
+        ranked = MIN(ranked + 1, (size_t)CULPRITS_PER_VICTIM);
+        size_t at = ranked - 1;
+        rows[i] = rows[at];
+        for (; at > 0 && rows[at - 1].wait_ns < row.wait_ns; at--)
+            rows[at] = rows[at - 1];
+        rows[at] = row;
+    }
+}
+
 static int complete_victim(struct completion *completion, struct blame_row *rows, size_t count) {
     size_t named = 0;
 
+    rank_culprits(completion->frame, rows, count);
     if (excuse_throttling(completion, rows, count) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
@@ -198,17 +217,29 @@ static int complete_victim(struct completion *completion, struct blame_row *rows
     return 0;
 }
 
-static int compare_victims(const struct blame_row *a, const struct blame_row *b) {
-    return memcmp(a, b, offsetof(struct blame_row, culprit));
+static bool have_one_victim(const struct blame_row *a, const struct blame_row *b) {
+    return a->cpu == b->cpu && a->thread == b->thread && a->cgroup == b->cgroup;
 }
 
-static int by_victim_then_largest(const void *first, const void *second, void *unused) {
-    const struct blame_row *a = first;
-    const struct blame_row *b = second;
-    int order = compare_victims(a, b);
+/* Victims without a work row come last. */
+static size_t victim_number(struct frame *frame, const struct blame_row *row) {
+    const struct work_row *victim = work_of(frame, row);
+    return victim ? table_position(&frame->work, victim) : frame->work.count;
+}
 
-    (void)unused;
-    return order != 0 ? order : (a->wait_ns < b->wait_ns) - (a->wait_ns > b->wait_ns);
+/* A counting sort, since a crowded CPU has rows by the square of its threads. */
+static int group_by_victim(struct frame *frame, struct blame_row *grouped) {
+    AUTO_FREE size_t *starts = calloc(frame->work.count + 2, sizeof(*starts));
+    if (!starts)
+        return -ENOMEM;
+
+    TABLE_FOREACH(const struct blame_row, row, &frame->blame)
+        starts[victim_number(frame, row) + 1]++;
+    for (size_t i = 1; i <= frame->work.count; i++)
+        starts[i] += starts[i - 1];
+    TABLE_FOREACH(const struct blame_row, row, &frame->blame)
+        grouped[starts[victim_number(frame, row)]++] = *row;
+    return 0;
 }
 
 int complete_blame(struct frame *frame, struct arrears *arrears) {
@@ -232,10 +263,11 @@ int complete_blame(struct frame *frame, struct arrears *arrears) {
         left = arrears_empty();
     }
 
-    table_sort(&frame->blame, by_victim_then_largest, NULL);
-    struct blame_row *rows = table_first(&frame->blame);
+    AUTO_FREE struct blame_row *rows = reallocarray(NULL, frame->blame.count + 1, sizeof(*rows));
+    if (!rows || group_by_victim(frame, rows) < 0)
+        return -ENOMEM;
     for (size_t first = 0, end = 0; first < frame->blame.count; first = end) {
-        while (end < frame->blame.count && compare_victims(&rows[first], &rows[end]) == 0)
+        while (end < frame->blame.count && have_one_victim(&rows[first], &rows[end]))
             end++;
         if (complete_victim(&completion, &rows[first], end - first) < 0)
             return -ENOMEM;
