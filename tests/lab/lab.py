@@ -20,7 +20,8 @@ import pytest
 HERE = Path(__file__).resolve().parent
 KERNELS = tuple(os.environ.get("TOPOTOP_LAB_KERNELS", "6.1 6.12").split())
 # Only a hung guest takes this long.
-BOOT_PATIENCE_S = 900
+BOOT_PATIENCE_S = 600
+SCRIPT_PATIENCE_S = 40
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class Boot:
         (self.directory / f"{name}.sh").write_text(script)
 
     def run(self) -> None:
-        settings = {"KERNEL": self.kernel, "SHARE": self.directory, "TIMEOUT": BOOT_PATIENCE_S,
+        patience_s = BOOT_PATIENCE_S + SCRIPT_PATIENCE_S * len(self._names)
+        settings = {"KERNEL": self.kernel, "SHARE": self.directory, "TIMEOUT": patience_s,
                     "CONSOLE": self.directory / "console", **self.machine.settings}
         environment = os.environ | {name: str(value) for name, value in settings.items()}
         command = shlex.join(["sh", f"/host{HERE}/guest/scenarios.sh", f"/host{self.programs}"])
