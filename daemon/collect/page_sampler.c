@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "daemon/collect/page_probe.h"
 #include "lib/base/time.h"
@@ -24,6 +25,7 @@ struct process {
     struct placement placement;
     uint64_t tid;
     uint64_t busy_ns;  /* when it was last seen busy */
+    uint64_t run_ns;   /* in that frame */
     uint64_t tried_ns; /* 0 until its first turn */
     bool known;
 };
@@ -92,12 +94,17 @@ void page_sampler_free(struct page_sampler *sampler) {
     destroy(sampler);
 }
 
+/* The budget may last for only one sample, so of the new ones the busiest comes first. */
+static bool comes_before(const struct process *a, const struct process *b) {
+    return a->tried_ns != b->tried_ns ? a->tried_ns < b->tried_ns : a->run_ns > b->run_ns;
+}
+
 /* Of those that were busy in the last frame, the one that has waited longest. */
 static const struct process *next_due(const struct page_sampler *sampler, uint64_t now_ns) {
     const struct process *next = NULL;
 
     TABLE_FOREACH(const struct process, process, &sampler->processes)
-        if (process->busy_ns == sampler->frame_end_ns && (!next || process->tried_ns < next->tried_ns))
+        if (process->busy_ns == sampler->frame_end_ns && (!next || comes_before(process, next)))
             next = process;
     return next && next->tried_ns + RESAMPLE_NS <= now_ns ? next : NULL;
 }
@@ -159,10 +166,12 @@ static void start(struct page_sampler *sampler) {
 }
 
 static int sum_usages(struct table *usages, const struct frame *frame) {
+    uint64_t own_pid = (uint64_t)getpid();
+
     table_truncate(usages, 0);
     TABLE_FOREACH(const struct work_row, row, &frame->work) {
         const struct thread_row *thread = frame_thread(frame, row->thread);
-        if (thread->kind != THREAD_TASK || thread->pid == 0 || row->run_ns == 0)
+        if (thread->kind != THREAD_TASK || thread->pid == 0 || thread->pid == own_pid || row->run_ns == 0)
             continue;
         struct usage *usage = table_upsert(
             usages, &(struct usage){ thread->pid, .process_start_ns = thread->process_start_ns });
@@ -206,6 +215,7 @@ static int exchange(struct page_sampler *sampler, const struct frame *frame) {
         }
         if (process && busy) {
             process->busy_ns = frame->end_ns;
+            process->run_ns = usage->run_ns;
             process->tid = usage->tid;
             any = true;
         }

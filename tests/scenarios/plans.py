@@ -145,7 +145,7 @@ def remote_memory(plan: Plan, site: Site, dice: random.Random) -> None:
     plan.plant("subject", "solver", "sweep", LONG_S, dice.randint(10000, 20000),
                under=("numactl", f"--membind={memory}", f"--cpunodebind={cpus}"))
     # Touching the pages for the first time is another story.
-    plan.add("run_for", 2)
+    plan.add("run_for", 3)
     plan.subject = "subject"
 
 
