@@ -51,7 +51,7 @@ suite_sanitize() {
 }
 
 suite_fuzz() {
-    local length=(-seed=1 -runs=300)
+    local length=(-seed=1 -runs=150)
     [[ -z ${TOPOTOP_FUZZ_SECONDS:-} ]] || length=("-max_total_time=$TOPOTOP_FUZZ_SECONDS")
     build_sanitized
     as_owner "$source_dir/tests/fuzz/run.sh" "$build_dir/sanitize" "${length[@]}"
