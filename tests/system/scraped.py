@@ -91,7 +91,8 @@ class Exporter:
         wait_until(lambda: reloads() > before, "the reload")
         self.port = logged_port(self.daemon, "http://")
         wait_until(lambda: self.page().series, "the first frame")
-        return self.page_after(time.time())
+        # Monitors start anew, and have no value until a whole interval has passed.
+        return self.page_after(self.page_after(time.time()).total("last_frame_timestamp_seconds") + 0.1)
 
     def page_after(self, wall_s):
         """Once it covers all that happened until then."""
