@@ -1,5 +1,7 @@
 """Short-lived work and cgroups that come and go."""
 
+import pytest
+
 from harness import assert_close, keys, total
 from kernel import heap_kib_and_descriptors, most_stolen_s
 
@@ -86,10 +88,14 @@ def test_a_long_span_does_not_grow_with_threads_that_it_does_not_show(rig, cpu, 
     assert total(job.report(), "switches", command="churn") >= 20000
 
 
-def test_cgroup_churn_leaves_memory_and_descriptors_flat(rig, cgroup):
-    # The history takes minutes to reach its bound, so the soak covers that.
+FORGETFUL = "[history]\nenabled = no\n[rule anomaly]\nenabled = no\n[rule trend]\nenabled = no\n"
+
+
+# The history and the rules' windows take minutes to reach their bounds. The soak sees them flat.
+@pytest.mark.parametrize("text, growth_kib", [(FORGETFUL, 2048), ("", 100 * 1024)], ids=["bare", "defaults"])
+def test_cgroup_churn_leaves_memory_and_descriptors_flat(rig, cgroup, text, growth_kib):
     config = rig.directory / "topotopd.conf"
-    config.write_text("[history]\nenabled = no\n")
+    config.write_text(text)
     daemon = rig.daemon("--interval", "100ms", "--config", config)
     watch = rig.watch("--socket", daemon.socket, "-m", "run_s", interval="100ms")
 
@@ -103,6 +109,6 @@ def test_cgroup_churn_leaves_memory_and_descriptors_flat(rig, cgroup):
     later = churn("b", 10000)
 
     for (warm_kib, warm_descriptors), (later_kib, later_descriptors) in zip(warm, later):
-        assert later_kib - warm_kib < 2048
+        assert later_kib - warm_kib < growth_kib
         # A file may be open for a moment while they are counted.
         assert later_descriptors <= warm_descriptors + 2
