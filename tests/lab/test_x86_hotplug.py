@@ -10,7 +10,9 @@ from machines import ODD, TWO_SOCKETS
 METRICS = "run_s,idle_s,unattributed_s,available_s,wait_s,page-faults"
 
 GOING_AND_COMING = scenario(TWO_SOCKETS, f"""
-    start_daemon -i 1min # so that only the clients end intervals
+    # Without a past, whose growth would look like a leak.
+    printf '[%s]\\nenabled = no\\n' history 'rule anomaly' 'rule trend' >forgetful.conf
+    start_daemon --config forgetful.conf -i 1min # so that only the clients end intervals
     resources() {{
         echo $(ls /proc/$daemon/fd | wc -l) $(awk '$1 == "RssAnon:" {{ print $2 }}' /proc/$daemon/status)
     }}

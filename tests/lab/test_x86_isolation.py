@@ -100,7 +100,8 @@ def test_isolated_cpus_are_measured_exactly_when_asked(guest):
 @SHARING
 def test_an_open_slice_is_credited_once_and_an_open_wait_as_it_goes(guest):
     reports = guest.reports("threads")
-    assert abs(total(reports, "run_s", cgroup="/hog") - guest.number("hog_us") / 1e6) < 0.5
+    # What it used beyond its 4 s of spinning was its start, on another CPU.
+    assert abs(total(reports, "run_s", cgroup="/hog") - min(guest.number("hog_us") / 1e6, 4)) < 0.5
     waits = [total(report, "wait_s", cgroup="/starved") / report["seconds"] for report in reports]
     assert sum(0.7 < share < 1.3 for share in waits) >= 2
 
