@@ -22,7 +22,7 @@ static int check_options(const struct epoch *epoch, const struct options *option
     TABLE_FOREACH(struct event_option, event, &options->source.events) {
         const struct series *series = epoch_find_series(epoch, event->name);
         if (!series || strcasecmp(series->event, event->event) != 0)
-            return reason_set(lack, -ENOENT, "the running daemon does not count %s", event->spec);
+            return reason_set(lack, -ENOENT, "the running daemon does not count %s", event->event);
     }
     for (uint64_t id = 1; id < names_count(implied); id++)
         if (metric_find(epoch, names_get(implied, id), &metric, lack) < 0)
