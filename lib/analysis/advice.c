@@ -33,8 +33,6 @@ struct adviser {
     bool is_surveyed; /* not before a placeholder is asked for: it costs a pass over the frame */
     struct cpulist promised;
     struct cpulist offered;
-    char *offered_command;
-    char *kept_command;
 };
 
 int adviser_new(struct adviser **ret) {
@@ -46,8 +44,6 @@ void adviser_free(struct adviser *adviser) {
     if (!adviser)
         return;
     survey_discard(&adviser->survey);
-    free(adviser->offered_command);
-    free(adviser->kept_command);
     free(adviser);
 }
 
@@ -62,17 +58,12 @@ static const struct placeholder *find_placeholder(const char *name) {
     return NULL;
 }
 
-bool advice_has_placeholder(const char *name) {
-    return find_placeholder(name);
-}
-
 void adviser_begin(struct adviser *adviser) {
     adviser->promised = (struct cpulist){ 0 };
 }
 
 void adviser_consider(struct adviser *adviser, const struct advice_case *finding) {
     adviser_drop(adviser);
-    free(TAKE(adviser->kept_command));
     adviser->finding = *finding;
     adviser->is_surveyed = false;
 }
@@ -110,28 +101,15 @@ int adviser_write(struct adviser *adviser, const char *name, FILE *out) {
     fprintf(out, "%s%s%s", reason, *command ? ": " : "", command);
     CPULIST_FOREACH(cpu, &step.offered)
         cpulist_add(&adviser->offered, cpu);
-    if (*command && !step.is_for_next_start) {
-        free(adviser->offered_command);
-        adviser->offered_command = TAKE(command);
-    }
     return 1;
 }
 
 void adviser_keep(struct adviser *adviser) {
     CPULIST_FOREACH(cpu, &adviser->offered)
         cpulist_add(&adviser->promised, cpu);
-    if (adviser->offered_command) {
-        free(adviser->kept_command);
-        adviser->kept_command = TAKE(adviser->offered_command);
-    }
     adviser_drop(adviser);
 }
 
 void adviser_drop(struct adviser *adviser) {
     adviser->offered = (struct cpulist){ 0 };
-    free(TAKE(adviser->offered_command));
-}
-
-const char *adviser_command(const struct adviser *adviser) {
-    return adviser->kept_command;
 }

@@ -39,7 +39,6 @@ DEFINE_CLEANUP(struct adviser *, adviser_free)
 
 /* The placeholders' names in turn, then NULL. */
 const char *advice_placeholder_name(size_t index);
-bool advice_has_placeholder(const char *name);
 
 /* Forgets which CPUs were promised to earlier findings. */
 void adviser_begin(struct adviser *adviser);
@@ -53,5 +52,3 @@ int adviser_write(struct adviser *adviser, const char *name, FILE *out);
 /* Promises the CPUs that were offered since the last keep or drop to this finding alone. */
 void adviser_keep(struct adviser *adviser);
 void adviser_drop(struct adviser *adviser);
-/* The command of the last step that was kept for this finding, or NULL. Valid until the next call. */
-const char *adviser_command(const struct adviser *adviser);

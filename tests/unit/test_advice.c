@@ -181,10 +181,8 @@ static void test_a_cpu_is_promised_once(void **state) {
     occupy(&scene, "0");
     assert_string_equal(command_of(&scene, "move_culprit"), "taskset -a -c -p 2 20");
     adviser_drop(scene.adviser);
-    assert_null(adviser_command(scene.adviser));
     assert_string_equal(command_of(&scene, "move_culprit"), "taskset -a -c -p 2 20");
     adviser_keep(scene.adviser);
-    assert_string_equal(adviser_command(scene.adviser), "taskset -a -c -p 2 20");
     assert_string_equal(command_of(&scene, "move_culprit"), "taskset -a -c -p 3 20");
     adviser_keep(scene.adviser);
     assert_string_equal(ask(&scene, "move_culprit"), "");
@@ -299,8 +297,6 @@ static void test_a_job_that_has_ended_gets_advice_for_its_next_start(void **stat
     stack(&scene, SVC, "0", 77);
     assert_string_equal(ask(&scene, "spread_subject"),
                         "CPUs 2,4 are on its node and idle; start it under: taskset -c 0,2,4");
-    adviser_keep(scene.adviser);
-    assert_null(adviser_command(scene.adviser));
 }
 
 static void test_cores_and_caches_of_ones_own(void **state) {

@@ -18,7 +18,8 @@ static struct rank_scan scan_environment(void) {
     return scan;
 }
 
-uint64_t launch_own_rank(void) {
+/* One more than this process's rank, or 0. */
+static uint64_t own_rank(void) {
     struct rank_scan scan = scan_environment();
     return rank_scan_result(&scan);
 }
@@ -34,11 +35,11 @@ int launch_describe(struct table *entries) {
     const char *slurm_job = getenv("SLURM_JOB_ID");
     const char *slurm_step = getenv("SLURM_STEP_ID");
 
-    if (!launch_own_rank())
+    if (!own_rank())
         return 0;
     if (!size)
         size = either_variable("SLURM_STEP_NUM_TASKS", "SLURM_NTASKS");
-    int r = pairs_setf(entries, RANK_KEY, "%" PRIu64, launch_own_rank() - 1);
+    int r = pairs_setf(entries, RANK_KEY, "%" PRIu64, own_rank() - 1);
     if (r >= 0 && size)
         r = pairs_set(entries, RANKS_KEY, size);
     if (r >= 0 && launch)
@@ -79,8 +80,8 @@ int launch_expand_path(const char *pattern, char **ret) {
             fputc(*c, out);
         else if (*c == 'h')
             fputs(host, out);
-        else if (launch_own_rank())
-            fprintf(out, "%" PRIu64, launch_own_rank() - 1);
+        else if (own_rank())
+            fprintf(out, "%" PRIu64, own_rank() - 1);
         else
             lacks_rank = true;
     }

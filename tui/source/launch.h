@@ -7,8 +7,6 @@
 #define RANKS_KEY "ranks"
 #define LAUNCH_KEY "launch"
 
-/* One more than this process's rank, or 0. */
-uint64_t launch_own_rank(void);
 /* Sets the keys above, as far as the environment tells them. */
 int launch_describe(struct table *entries);
 

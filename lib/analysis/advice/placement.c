@@ -95,7 +95,6 @@ static int confine(struct step *step, enum side side, const struct cpulist *cpus
     /* A program that pins its threads itself would undo it, and so would a job that is both parties. */
     if ((!crew->affinity && !crew->has_unknown) || (crew->party.tid && step->survey->crews[!side].is_job))
         return 0;
-    step->is_for_next_start = true;
     fputs("; start it under", step->reason);
     fputs("taskset -c ", step->command);
     command_write_cpus(cpus, step->command);
@@ -395,6 +394,5 @@ int step_omp_places(struct step *step) {
         fprintf(step->command, "%s{%u}", cpu == cpulist_next(&choice.cpus, 0) ? "" : ",", cpu);
     fputc('\'', step->command);
     step->offered = choice.cpus;
-    step->is_for_next_start = true;
     return 1;
 }

@@ -59,7 +59,6 @@ int step_bind_memory(struct step *step) {
     /* Unlike --membind, this does not end in the OOM killer when the node is full. */
     fprintf(step->reason, "It runs on node %d; start it under", to);
     fprintf(step->command, "numactl --cpunodebind=%d --preferred=%d", to, to);
-    step->is_for_next_start = true;
     return 1;
 }
 
@@ -84,7 +83,6 @@ int step_omp_threads(struct step *step) {
     fprintf(step->reason, "Its %u busy threads get %u CPU%s; if it uses OpenMP, start it with", busy, got,
             got == 1 ? "" : "s");
     fprintf(step->command, "OMP_NUM_THREADS=%u", got);
-    step->is_for_next_start = true;
     return 1;
 }
 

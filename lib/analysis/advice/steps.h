@@ -10,7 +10,6 @@ struct step {
     FILE *reason;
     FILE *command;
     struct cpulist offered;
-    bool is_for_next_start; /* the command is only the beginning of one */
 };
 
 /* placement.c */
