@@ -85,6 +85,7 @@ struct evaluator {
     struct table values;  /* of struct value */
     struct table known;   /* of bool, for each of the values. Empty after a run, which works out all. */
     struct table scratch; /* of double */
+    const struct query *earlier; /* has run on this frame, and saves the next one work; or NULL */
 
     /* Since evaluator_begin(). */
     uint64_t round;

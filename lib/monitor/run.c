@@ -12,10 +12,12 @@ static void *resize(struct table *table, size_t count) {
     return table->rows;
 }
 
-static int run_sheet(const struct evaluator *evaluator, struct sheet *sheet, const struct frame *frame,
+static int run_sheet(struct evaluator *evaluator, struct sheet *sheet, const struct frame *frame,
                      const struct filter *filter) {
-    if (query_run(sheet->query, evaluator->epoch, frame, filter) < 0)
+    if (query_run_after(sheet->query, evaluator->earlier, evaluator->epoch, frame, filter) < 0)
         return -ENOMEM;
+    if (!evaluator->earlier || !grouping_is_by_cpu(query_grouping(evaluator->earlier)))
+        evaluator->earlier = sheet->query;
     sheet->row_count = query_group_count(sheet->query);
     sheet->has_everyone = !filter_selects_tasks(filter) && !filter->has_cpus && !filter->skipped_cgroup;
     if (!sheet->needs_identities)
@@ -223,8 +225,14 @@ static int run(struct evaluator *evaluator, const struct frame *frame, const str
     size_t cells = 0;
 
     table_truncate(&evaluator->known, 0);
+    evaluator->earlier = NULL;
+    TABLE_FOREACH(struct sheet, sheet, &evaluator->sheets)
+        if (sheet->query && grouping_is_by_cpu(&sheet->grouping) &&
+            run_sheet(evaluator, sheet, frame, filter) < 0)
+            return -ENOMEM;
     TABLE_FOREACH(struct sheet, sheet, &evaluator->sheets) {
-        if (sheet->query && run_sheet(evaluator, sheet, frame, filter) < 0)
+        if (sheet->query && !grouping_is_by_cpu(&sheet->grouping) &&
+            run_sheet(evaluator, sheet, frame, filter) < 0)
             return -ENOMEM;
         most_rows = MAX(most_rows, sheet->row_count);
     }
@@ -253,6 +261,7 @@ int evaluator_run(struct evaluator *evaluator, const struct frame *frame, const 
 
 void evaluator_begin(struct evaluator *evaluator, const struct frame *frame, const struct filter *filter) {
     evaluator->round++;
+    evaluator->earlier = NULL;
     evaluator->frame = frame;
     evaluator->filter = filter;
     table_truncate(&evaluator->known, 0);

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "lib/query/groups.h"
+#include "lib/query/members.h"
 
 struct stay {
     uint64_t group;
@@ -12,17 +13,14 @@ struct stay {
 
 static int sum_stays(struct query *query, struct table *stays, uint64_t *cpu_run_ns) {
     TABLE_FOREACH(const struct work_row, row, &query->frame->work) {
-        uint64_t key[DIMENSIONS_MAX];
-        if (frame_thread(query->frame, row->thread)->kind == THREAD_IDLE ||
+        if (((const struct thread_facts *)table_at(&query->threads, row->thread))->kind == THREAD_IDLE ||
             query_place_of_cpu(query, row->cpu) == NO_PLACE)
             continue;
         cpu_run_ns[row->cpu] += row->run_ns;
-        query_group_key(query, query_place_of_cpu(query, row->cpu), SUBJECT(row), key);
-        const struct group *group = query_takes(query, SUBJECT(row)) ? table_find(&query->groups, key) : NULL;
-        if (!group)
+        size_t group = 0;
+        if (!query_find_work(query, row, &group))
             continue;
-        struct stay *stay =
-            table_upsert(stays, &(struct stay){ table_position(&query->groups, group), row->cpu, 0 });
+        struct stay *stay = table_upsert(stays, &(struct stay){ group, row->cpu, 0 });
         if (!stay)
             return -ENOMEM;
         stay->run_ns += row->run_ns;

@@ -56,6 +56,11 @@ static inline bool dimension_equal(struct dimension a, struct dimension b) {
     return a.kind == b.kind && (a.kind != DIMENSION_LEVEL || a.level == b.level);
 }
 
+static inline bool grouping_is_by_cpu(const struct grouping *grouping) {
+    return grouping->count == 1 &&
+           dimension_equal(grouping->dimensions[0], (struct dimension){ DIMENSION_LEVEL, HWLOC_OBJ_PU });
+}
+
 static inline bool grouping_has_functions(const struct grouping *grouping) {
     return grouping_has(grouping, (struct dimension){ .kind = DIMENSION_FUNCTION });
 }

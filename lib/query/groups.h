@@ -124,14 +124,17 @@ struct group_node {
     uint64_t placed_ns;
 };
 
-/* What a run works out once for each of the frame's threads. */
-/* Small, since the sums look at these in no order. */
+/* What a run works out once for each of the frame's threads. Small, since the sums read these in no order. */
 struct thread_facts {
     bool taken;
     bool in_region;
     uint8_t kind;
     uint32_t thread;  /* the row that stands for its thread, */
     uint32_t process; /* and for its process */
+    /* Most threads have one work row. Its group then serves all their other rows, without a look-up. */
+    uint32_t group; /* a position in query.groups + 1, or 0 */
+    uint32_t group_place;
+    uint32_t group_cgroup;
 };
 
 /* A function's key is its position in `known`. */
@@ -190,6 +193,8 @@ struct query {
     struct table place_of_cpu; /* of uint32_t */
     struct table cgroup_taken; /* of bool, by name */
     struct table threads;      /* of struct thread_facts */
+    bool knows_threads;        /* thread_facts.thread is set */
+    bool knows_processes;      /* and thread_facts.process */
     struct table identities;
     struct table hosts; /* their names */
 };
@@ -204,13 +209,19 @@ static inline bool query_takes(const struct query *query, struct subject subject
            *(bool *)table_at(&query->cgroup_taken, subject.cgroup);
 }
 
-/* The key of the group that takes a subject at a place. */
-void query_group_key(const struct query *query, uint32_t place, struct subject subject,
-                     uint64_t key[DIMENSIONS_MAX]);
-
+/* The group that takes a subject at a place, or NULL. */
+struct group *query_find_group(const struct query *query, uint32_t place, struct subject subject);
 /* Finds or adds it; NULL when out of memory. */
+struct group *query_group_at(struct query *query, uint32_t place, struct subject subject);
 struct group *query_group_of(struct query *query, struct subject subject);
 int query_sum_wakeups(struct query *query);
+int query_sum_readings(struct query *query);
+/* A group's histogram of waits, which it gets on first use. NULL when out of memory. */
+uint64_t *query_histogram_of(struct query *query, struct group *group);
+
+/* Whether the sums of a query by CPU can stand in for the frame's work, blame and waits. */
+bool query_can_roll_up(const struct query *query, const struct query *cpus);
+int query_roll_up(struct query *query, const struct query *cpus);
 
 struct functions functions_empty(void);
 void functions_release(struct functions *functions);
@@ -229,8 +240,8 @@ int query_lay_out_places(struct query *query, const struct filter *filter);
 /* The place that holds all of an object, or NO_PLACE. */
 uint32_t query_place_of_object(struct query *query, const struct hwloc_obj *object);
 
-/* Sets up query.cgroup_taken, query.threads and query.sight. */
-int query_identify_tasks(struct query *query, const struct filter *filter);
+/* Sets up query.cgroup_taken, query.threads and query.sight. `earlier` is as for query_run_after(). */
+int query_identify_tasks(struct query *query, const struct filter *filter, const struct query *earlier);
 /* The key of a task in a dimension that is no place. */
 uint64_t query_task_key(const struct query *query, enum dimension_kind kind, thread_ref thread,
                         name_ref cgroup);

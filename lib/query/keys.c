@@ -24,7 +24,11 @@ static struct identity *identity_of(struct query *query, const struct thread_row
 
 static int choose_representatives(struct query *query, bool process) {
     const struct table *threads = &query->frame->threads;
+    bool *known = process ? &query->knows_processes : &query->knows_threads;
 
+    if (*known)
+        return 0;
+    *known = true;
     if (query->identities.row_size == 0)
         query->identities = TABLE_OF(struct identity, known);
     table_truncate(&query->identities, 0);
@@ -91,23 +95,41 @@ static int list_hosts(struct query *query) {
     return 0;
 }
 
-int query_identify_tasks(struct query *query, const struct filter *filter) {
+static int judge_tasks(struct query *query, const struct filter *filter) {
     const struct frame *frame = query->frame;
-
-    find_sight(query, filter);
-    table_truncate(&query->cgroup_taken, 0);
-    table_truncate(&query->threads, 0);
     bool *cgroup_taken = table_append(&query->cgroup_taken, names_count(&frame->names));
     struct thread_facts *facts = table_append(&query->threads, frame->threads.count);
+    bool takes_all = !filter_selects_tasks(filter);
+
     if (!cgroup_taken || !facts)
         return -ENOMEM;
-    bool takes_all = !filter_selects_tasks(filter);
     for (name_ref name = 0; name < names_count(&frame->names); name++)
         cgroup_taken[name] = filter_takes_cgroup(filter, frame_name(frame, name));
     TABLE_FOREACH(const struct thread_row, thread, &frame->threads)
         *facts++ = (struct thread_facts){ .taken = takes_all || filter_takes_thread(filter, thread),
                                           .in_region = thread->region,
                                           .kind = (uint8_t)thread->kind };
+    return 0;
+}
+
+static int inherit_tasks(struct query *query, const struct query *earlier) {
+    if (table_extend(&query->cgroup_taken, earlier->cgroup_taken.rows, earlier->cgroup_taken.count) < 0 ||
+        table_extend(&query->threads, earlier->threads.rows, earlier->threads.count) < 0)
+        return -ENOMEM;
+    if (!earlier->by_places_only)
+        TABLE_FOREACH(struct thread_facts, facts, &query->threads)
+            facts->group = 0;
+    return 0;
+}
+
+int query_identify_tasks(struct query *query, const struct filter *filter, const struct query *earlier) {
+    find_sight(query, filter);
+    table_truncate(&query->cgroup_taken, 0);
+    table_truncate(&query->threads, 0);
+    query->knows_threads = earlier && earlier->knows_threads;
+    query->knows_processes = earlier && earlier->knows_processes;
+    if ((earlier ? inherit_tasks(query, earlier) : judge_tasks(query, filter)) < 0)
+        return -ENOMEM;
 
     for (size_t i = 0; i < query->grouping.count; i++) {
         enum dimension_kind kind = query->grouping.dimensions[i].kind;

@@ -3,12 +3,9 @@
 #include "lib/query/groups.h"
 
 static bool find(const struct query *query, struct subject subject, size_t *ret_group) {
-    uint64_t key[DIMENSIONS_MAX];
-
     if (!query_takes(query, subject))
         return false;
-    query_group_key(query, query_place_of_cpu(query, subject.cpu), subject, key);
-    const struct group *group = table_find((struct table *)&query->groups, key);
+    const struct group *group = query_find_group(query, query_place_of_cpu(query, subject.cpu), subject);
     if (group)
         *ret_group = table_position(&query->groups, group);
     return group != NULL;

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "lib/base/time.h"
 #include "lib/frame/histogram.h"
 #include "lib/query/groups.h"
 #include "lib/query/teams.h"
@@ -64,7 +63,7 @@ void query_make_lean(struct query *query) {
         SUMS_MOVES | SUMS_WAITS | (query->by_culprit ? 0 : SUMS_BLAME) | (query->by_waker ? 0 : SUMS_WAKES);
 }
 
-void query_group_key(const struct query *query, uint32_t place, struct subject subject,
+static void make_key(const struct query *query, uint32_t place, struct subject subject,
                      uint64_t key[DIMENSIONS_MAX]) {
     memcpy(key, table_at(&query->places, place), DIMENSIONS_MAX * sizeof(*key));
     for (size_t i = 0; i < query->grouping.count; i++) {
@@ -82,12 +81,37 @@ void query_group_key(const struct query *query, uint32_t place, struct subject s
     }
 }
 
-static struct group *group_at(struct query *query, uint32_t place, struct subject subject) {
+static struct thread_facts *facts_of(const struct query *query, thread_ref thread) {
+    return table_at(&query->threads, thread);
+}
+
+static struct group *group_of_work(const struct query *query, uint32_t place, struct subject subject) {
+    const struct thread_facts *facts = subject.thread == NO_MEMBER ? NULL : facts_of(query, subject.thread);
+
+    if (!facts || !facts->group || facts->group_place != place || facts->group_cgroup != subject.cgroup)
+        return NULL;
+    return table_at(&query->groups, facts->group - 1);
+}
+
+struct group *query_find_group(const struct query *query, uint32_t place, struct subject subject) {
+    struct group *group = group_of_work(query, place, subject);
+    uint64_t key[DIMENSIONS_MAX];
+
+    if (group)
+        return group;
+    make_key(query, place, subject, key);
+    return table_find((struct table *)&query->groups, key);
+}
+
+struct group *query_group_at(struct query *query, uint32_t place, struct subject subject) {
+    struct group *group = group_of_work(query, place, subject);
     size_t known = query->groups.count;
     uint64_t key[DIMENSIONS_MAX];
 
-    query_group_key(query, place, subject, key);
-    struct group *group = table_upsert(&query->groups, key);
+    if (group)
+        return group;
+    make_key(query, place, subject, key);
+    group = table_upsert(&query->groups, key);
     if (query->groups.count > known) {
         group->place = place;
         group->member = subject;
@@ -97,7 +121,7 @@ static struct group *group_at(struct query *query, uint32_t place, struct subjec
 
 static struct group *group_of(struct query *query, struct subject subject) {
     uint32_t place = query_place_of_cpu(query, subject.cpu);
-    return query->by_places_only ? table_at(&query->groups, place) : group_at(query, place, subject);
+    return query->by_places_only ? table_at(&query->groups, place) : query_group_at(query, place, subject);
 }
 
 struct group *query_group_of(struct query *query, struct subject subject) {
@@ -127,13 +151,9 @@ static void add_work(struct group *group, const struct work_row *row, uint64_t k
     }
 }
 
-static const struct thread_facts *facts_of(const struct query *query, thread_ref thread) {
-    return table_at(&query->threads, thread);
-}
-
 static int sum_work(struct query *query) {
     TABLE_FOREACH(const struct work_row, row, &query->frame->work) {
-        const struct thread_facts *thread = facts_of(query, row->thread);
+        struct thread_facts *thread = facts_of(query, row->thread);
         if (query_place_of_cpu(query, row->cpu) == NO_PLACE)
             continue;
         struct place *place = table_at(&query->places, query_place_of_cpu(query, row->cpu));
@@ -152,6 +172,11 @@ static int sum_work(struct query *query) {
         struct group *group = group_of(query, SUBJECT(row));
         if (!group)
             return -ENOMEM;
+        if (!query->by_places_only) {
+            thread->group = (uint32_t)table_position(&query->groups, group) + 1;
+            thread->group_place = query_place_of_cpu(query, row->cpu);
+            thread->group_cgroup = (uint32_t)row->cgroup;
+        }
         add_work(group, row, thread->kind, query->frame->counter_count);
         *(thread->in_region ? &group->in_regions : &group->outside_regions) = true;
         if (row->flags & ROW_REGION_LOST)
@@ -177,9 +202,6 @@ static void add_blame(const struct query *query, struct group *group, const stru
 }
 
 static int sum_blame(struct query *query) {
-    const struct blame_row *last = NULL;
-    struct group *group = NULL; /* its */
-
     if (query->skipped & SUMS_BLAME)
         return 0;
     TABLE_FOREACH(const struct blame_row, row, &query->frame->blame) {
@@ -189,13 +211,9 @@ static int sum_blame(struct query *query) {
             query->by_culprit || query->splits_waits || facts_of(query, row->culprit)->kind == THREAD_QUOTA;
         if (!wanted || !query_takes(query, subject))
             continue;
-        /* A victim's rows mostly follow each other. */
-        if (!last || query->by_culprit || last->cpu != row->cpu || last->thread != row->thread ||
-            last->cgroup != row->cgroup)
-            group = group_of(query, subject);
+        struct group *group = group_of(query, subject);
         if (!group)
             return -ENOMEM;
-        last = row;
         add_blame(query, group, row);
     }
     return 0;
@@ -240,75 +258,25 @@ static int sum_pages(struct query *query) {
     return 0;
 }
 
+uint64_t *query_histogram_of(struct query *query, struct group *group) {
+    if (!group->histogram && !table_append(&query->histograms, 1))
+        return NULL;
+    if (!group->histogram)
+        group->histogram = (uint32_t)query->histograms.count;
+    return table_at(&query->histograms, group->histogram - 1);
+}
+
 static int sum_waits(struct query *query) {
-    if (query->skipped & SUMS_WAITS)
+    if (query->skipped & SUMS_WAITS || query->tells_threads_apart)
         return 0;
     TABLE_FOREACH(const struct wait_row, row, &query->frame->waits) {
         if (!query_takes(query, SUBJECT(row)))
             continue;
         struct group *group = group_of(query, SUBJECT(row));
-        if (!group || (!group->histogram && !table_append(&query->histograms, 1)))
+        uint64_t *histogram = group ? query_histogram_of(query, group) : NULL;
+        if (!histogram)
             return -ENOMEM;
-        if (!group->histogram)
-            group->histogram = (uint32_t)query->histograms.count;
-        ((uint64_t *)table_at(&query->histograms, group->histogram - 1))[row->bucket] += row->count;
-    }
-    return 0;
-}
-
-/* 1 with the group that holds all of what was read, 0 when there is none. */
-static int group_of_reading(struct query *query, const struct reading_row *row, uint64_t *ret) {
-    hwloc_obj_type_t level;
-
-    if (row->level != 0) {
-        if (!query->by_places_only || level_parse(frame_name(query->frame, row->level), &level) < 0)
-            return 0;
-        hwloc_obj_t object = topology_anchored(query->epoch->topology, level, row->anchor);
-        *ret = object ? query_place_of_object(query, object) : NO_PLACE;
-        return *ret != NO_PLACE;
-    }
-    if (!query->takes_cgroup_readings || !*(bool *)table_at(&query->cgroup_taken, row->cgroup))
-        return 0;
-    const struct group *group =
-        group_at(query, 0, (struct subject){ NO_MEMBER, NO_MEMBER, .cgroup = row->cgroup });
-    if (!group)
-        return -ENOMEM;
-    *ret = table_position(&query->groups, group);
-    return 1;
-}
-
-static void add_reading(struct group_reading *total, const struct reading_row *row, enum series_kind kind) {
-    total->flags |= row->flags;
-    if (row->covered_ns == 0) {
-        total->missing++;
-        return;
-    }
-    double value = kind == SERIES_MAXIMUM ? row->max : row->sum;
-    if (kind == SERIES_GAUGE)
-        value /= ns_to_seconds(row->covered_ns);
-    total->max = total->objects++ ? MAX(total->max, value) : value;
-    total->sum += value;
-}
-
-static int sum_readings(struct query *query) {
-    const struct series *series = NULL;
-    name_ref series_name = 0;
-
-    TABLE_FOREACH(const struct reading_row, row, &query->frame->readings) {
-        struct group_reading key = { 0 };
-        if (row->series != series_name)
-            series = epoch_find_series(query->epoch, frame_name(query->frame, row->series));
-        series_name = row->series;
-        int r = series ? group_of_reading(query, row, &key.group) : 0;
-        if (r < 0)
-            return r;
-        if (r == 0)
-            continue;
-        key.series = table_position(&query->epoch->series, series);
-        struct group_reading *total = table_upsert(&query->readings, &key);
-        if (!total)
-            return -ENOMEM;
-        add_reading(total, row, series->kind);
+        histogram[row->bucket] += row->count;
     }
     return 0;
 }
@@ -341,7 +309,7 @@ static void begin_run(struct query *query, const struct filter *filter) {
 /* A place and its group get the same position. */
 static int group_places(struct query *query) {
     for (uint32_t place = 0; place < query->places.count; place++)
-        if (!group_at(query, place, (struct subject){ .cpu = NO_MEMBER, .thread = NO_MEMBER }))
+        if (!query_group_at(query, place, (struct subject){ .cpu = NO_MEMBER, .thread = NO_MEMBER }))
             return -ENOMEM;
     for (size_t cpu = query->place_of_cpu.count; cpu-- > 0;)
         if (query_place_of_cpu(query, cpu) != NO_PLACE)
@@ -349,18 +317,8 @@ static int group_places(struct query *query) {
     return 0;
 }
 
-int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
-              const struct filter *filter) {
-    query->epoch = epoch;
-    query->frame = frame;
-    begin_run(query, filter);
-    if (query_lay_out_places(query, filter) < 0 || query_identify_tasks(query, filter) < 0)
-        return -ENOMEM;
-
-    if ((query->by_places_only && group_places(query) < 0) ||
-        (!query->quiet.count && !table_append(&query->quiet, 1)))
-        return -ENOMEM;
-    if (sum_work(query) < 0)
+static int sum_rows(struct query *query, const struct filter *filter, const struct query *cpus) {
+    if ((cpus ? query_roll_up(query, cpus) : sum_work(query)) < 0)
         return -ENOMEM;
     if (query->by_waker)
         return query_sum_wakeups(query);
@@ -368,13 +326,33 @@ int query_run(struct query *query, const struct epoch *epoch, const struct frame
         return sum_blame(query);
     if (query->by_function)
         return query_sum_samples(query);
-    if (sum_blame(query) < 0 || query_sum_samples(query) < 0 || query_sum_wakeups(query) < 0)
+    if ((!cpus && sum_blame(query) < 0) || query_sum_samples(query) < 0 || query_sum_wakeups(query) < 0)
         return -ENOMEM;
     if (query->splits_runs && (query_sum_runtimes(query) < 0 || query_find_stragglers(query, filter) < 0))
         return -ENOMEM;
-    if (sum_moves(query) < 0 || sum_pages(query) < 0 || (!query->tells_threads_apart && sum_waits(query) < 0))
+    if (sum_moves(query) < 0 || sum_pages(query) < 0 || (!cpus && sum_waits(query) < 0))
         return -ENOMEM;
-    return sum_readings(query);
+    return query_sum_readings(query);
+}
+
+int query_run_after(struct query *query, const struct query *earlier, const struct epoch *epoch,
+                    const struct frame *frame, const struct filter *filter) {
+    const struct query *cpus = earlier && query_can_roll_up(query, earlier) ? earlier : NULL;
+
+    query->epoch = epoch;
+    query->frame = frame;
+    begin_run(query, filter);
+    if (query_lay_out_places(query, filter) < 0 || query_identify_tasks(query, filter, earlier) < 0)
+        return -ENOMEM;
+    if ((query->by_places_only && group_places(query) < 0) ||
+        (!query->quiet.count && !table_append(&query->quiet, 1)))
+        return -ENOMEM;
+    return sum_rows(query, filter, cpus);
+}
+
+int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
+              const struct filter *filter) {
+    return query_run_after(query, NULL, epoch, frame, filter);
 }
 
 size_t query_group_count(const struct query *query) {

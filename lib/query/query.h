@@ -24,6 +24,12 @@ void query_make_lean(struct query *query);
  */
 int query_run(struct query *query, const struct epoch *epoch, const struct frame *frame,
               const struct filter *filter);
+/*
+ * The same result for less work. `earlier` is NULL, or has just run on that frame with that filter. It saves
+ * the most when it is by CPU alone, and `query` by places.
+ */
+int query_run_after(struct query *query, const struct query *earlier, const struct epoch *epoch,
+                    const struct frame *frame, const struct filter *filter);
 
 /*
  * Groups are numbered from 0, in no particular order. The number after the last is the quiet group: it has no

@@ -19,7 +19,6 @@ bool query_find_holder(struct query *outer, const struct query *inner, size_t po
                        const struct hwloc_obj *object, size_t *ret_group) {
     const struct group *group = position < inner->groups.count ? table_at(&inner->groups, position) : NULL;
     uint32_t place = holding_place(outer, inner, group, object);
-    uint64_t key[DIMENSIONS_MAX];
 
     if (outer->by_places_only || (group && place == NO_PLACE)) {
         *ret_group = place;
@@ -28,8 +27,7 @@ bool query_find_holder(struct query *outer, const struct query *inner, size_t po
     *ret_group = outer->groups.count;
     if (!group)
         return true;
-    query_group_key(outer, place, group->member, key);
-    const struct group *holder = table_find(&outer->groups, key);
+    const struct group *holder = query_find_group(outer, place, group->member);
     if (holder)
         *ret_group = table_position(&outer->groups, holder);
     return true;

@@ -38,11 +38,9 @@ int query_sum_runtimes(struct query *query) {
     if (!runtimes)
         return -ENOMEM;
     TABLE_FOREACH(const struct sample_row, row, &frame->samples) {
-        uint64_t key[DIMENSIONS_MAX];
         if (!query_takes(query, SUBJECT(row)))
             continue;
-        query_group_key(query, query_place_of_cpu(query, row->cpu), SUBJECT(row), key);
-        struct group *group = table_find(&query->groups, key);
+        struct group *group = query_find_group(query, query_place_of_cpu(query, row->cpu), SUBJECT(row));
         if (!group)
             continue;
         if (!runtimes[row->binary])

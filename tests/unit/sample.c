@@ -89,7 +89,7 @@ struct work_row *sample_work(struct frame *frame, uint64_t cpu, thread_ref threa
 
 static thread_ref any_task(struct frame *frame, uint64_t *seed) {
     uint64_t tid = 100 + sample_below(seed, TASKS);
-    char name[16];
+    char name[32];
     (void)snprintf(name, sizeof(name), "task%" PRIu64, tid / 4);
     return sample_task(frame, tid, name);
 }

@@ -1,4 +1,5 @@
 #include "lib/frame/histogram.h"
+#include "tests/simulate/simulator.h"
 #include "tests/unit/sample.h"
 
 #define MACHINE "pack:2 [numa] l3:2 core:2 pu:2"
@@ -37,6 +38,65 @@ static void every_grouping_has_the_same_total(void **state) {
         assert_near(total(epoch, frame, by, NULL, "run_s") + total(epoch, frame, by, NULL, "idle_s"), 16);
         assert_near(total(epoch, frame, "l3,culprit-process", NULL, "wait_s"),
                     total(epoch, frame, by, NULL, "wait_s"));
+    }
+}
+
+static struct query *query_for_all_metrics(const struct epoch *epoch, const char *by) {
+    struct grouping grouping = { 0 };
+    struct query *query = NULL;
+    struct reason why;
+
+    assert_int_equal(grouping_parse(&grouping, by, &why), 0);
+    assert_int_equal(query_new(&grouping, &query), 0);
+    for (size_t i = 0; i < metric_count(epoch); i++) {
+        struct metric metric = metric_at(epoch, i);
+        metric_prepare(&metric, query);
+    }
+    return query;
+}
+
+static void assert_earlier_changes_nothing(const struct epoch *epoch, const struct frame *frame,
+                                           const struct filter *filter) {
+    static const char *const groupings[] = { "pu", "core", "l3,numa", "machine", "process", "cgroup,thread" };
+
+    for (size_t pair = 0; pair < ARRAY_SIZE(groupings) * ARRAY_SIZE(groupings); pair++) {
+        AUTO_QUERY *earlier = query_for_all_metrics(epoch, groupings[pair / ARRAY_SIZE(groupings)]);
+        AUTO_QUERY *after = query_for_all_metrics(epoch, groupings[pair % ARRAY_SIZE(groupings)]);
+        AUTO_QUERY *alone = query_for_all_metrics(epoch, groupings[pair % ARRAY_SIZE(groupings)]);
+
+        assert_int_equal(query_run(earlier, epoch, frame, filter), 0);
+        assert_int_equal(query_run_after(after, earlier, epoch, frame, filter), 0);
+        assert_int_equal(query_run(alone, epoch, frame, filter), 0);
+        assert_int_equal(query_group_count(after), query_group_count(alone));
+        for (size_t i = 0; i < metric_count(epoch); i++) {
+            struct metric metric = metric_at(epoch, i);
+            for (size_t group = 0; group < query_group_count(alone); group++) {
+                struct value wanted = metric_value(&metric, alone, group);
+                struct value got = metric_value(&metric, after, group);
+                if (got.quality != wanted.quality || (value_present(wanted) && got.number != wanted.number))
+                    fail_msg("%s differs in pair %zu", metric.name, pair);
+            }
+        }
+    }
+}
+
+static void an_earlier_query_changes_no_value(void **state) {
+    CLEANUP(simulator_freep) struct simulator *simulator = NULL;
+    CLEANUP(filter_release) struct filter filter = filter_empty();
+    AUTO_FRAME *simulated = NULL;
+    uint64_t seed = 5;
+    EPOCH;
+    AUTO_FRAME *frame = sample_frame(epoch, 0, &seed);
+
+    (void)state;
+    assert_int_equal(simulator_new(&(struct simulation){ .topology = MACHINE }, &simulator), 0);
+    assert_int_equal(frame_new(&simulated), 0);
+    assert_int_equal(simulator_next(simulator, 0, simulated), 0);
+    for (int round = 0; round < 3; round++) {
+        if (round > 0)
+            assert_true((round == 1 ? filter_add_cpus(&filter, "1-6,9") : filter_add_uid(&filter, 0)) >= 0);
+        assert_earlier_changes_nothing(epoch, frame, &filter);
+        assert_earlier_changes_nothing(simulator_epoch(simulator), simulated, &filter);
     }
 }
 
@@ -165,6 +225,7 @@ static void a_reading_belongs_only_to_rows_that_hold_its_object(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_grouping_has_the_same_total),
+        cmocka_unit_test(an_earlier_query_changes_no_value),
         cmocka_unit_test(a_cgroup_filter_takes_subtrees),
         cmocka_unit_test(moves_are_classed_by_distance),
         cmocka_unit_test(quantiles_come_from_the_histogram),
