@@ -11,6 +11,7 @@
 
 enum {
     ROWS_MAX = 4 << 20,
+    ROWS_PER_BLOCK = 128, /* they stay in the cache while their columns are filled one by one */
     THREAD_REGION_FIELD = 16,
 };
 
@@ -135,41 +136,55 @@ int frame_encode(const struct frame *frame, struct table *out) {
     return frame_encode_as(frame, RECORD_FRAME, out);
 }
 
-static int columns_to_rows(const ProtobufCMessage *message, struct table *rows, size_t first) {
-    for (size_t i = 0; i < message->descriptor->n_fields; i++) {
-        size_t offset = first + cell_offset(message, i);
-        struct column column = column_of(message, i);
-        if (*column.count != 0 && *column.count != rows->count)
-            return -EBADMSG;
-        for (size_t row = 0; row < *column.count; row++)
-            memcpy((char *)table_at(rows, row) + offset, &(*column.values)[row], sizeof(uint64_t));
-    }
-    return 0;
-}
-
-static bool cell_is_valid(const struct frame *frame, enum column_role role, const char *cell) {
-    uint64_t whole;
-    double real;
-
-    memcpy(&whole, cell, sizeof(whole));
-    memcpy(&real, cell, sizeof(real));
+static uint64_t limit_of(const struct frame *frame, enum column_role role) {
     switch (role) {
     case COLUMN_CPU:
-        return whole < CPUS_MAX;
+        return CPUS_MAX;
     case COLUMN_THREAD:
-        return whole < frame->threads.count;
+        return frame->threads.count;
     case COLUMN_NAME:
-        return whole < names_count(&frame->names);
+        return names_count(&frame->names);
     case COLUMN_THREAD_KIND:
-        return whole < THREAD_KIND_COUNT;
+        return THREAD_KIND_COUNT;
     case COLUMN_BUCKET:
-        return whole < HISTOGRAM_BUCKETS;
-    case COLUMN_REAL_SUM:
-    case COLUMN_REAL_MAX:
-        return isfinite(real);
+        return HISTOGRAM_BUCKETS;
     default:
-        return true;
+        return UINT64_MAX;
     }
+}
+
+/* A column that is left out holds zeros. */
+static bool column_is_valid(const struct frame *frame, enum column_role role, struct column column) {
+    uint64_t limit = limit_of(frame, role);
+    bool valid = limit > 0;
+
+    for (size_t row = 0; limit < UINT64_MAX && row < *column.count; row++)
+        valid &= (*column.values)[row] < limit;
+    for (size_t row = 0; (role == COLUMN_REAL_SUM || role == COLUMN_REAL_MAX) && row < *column.count; row++) {
+        double real;
+        memcpy(&real, &(*column.values)[row], sizeof(real));
+        valid &= isfinite(real) != 0;
+    }
+    return valid;
+}
+
+static int columns_to_rows(const ProtobufCMessage *message, struct table *rows, size_t first) {
+    size_t row_size = rows->row_size;
+
+    for (size_t i = 0; i < message->descriptor->n_fields; i++)
+        if (*column_of(message, i).count != 0 && *column_of(message, i).count != rows->count)
+            return -EBADMSG;
+    for (size_t start = 0; start < rows->count; start += ROWS_PER_BLOCK) {
+        for (size_t i = 0; i < message->descriptor->n_fields; i++) {
+            struct column column = column_of(message, i);
+            const uint64_t *values = *column.values;
+            char *cells = rows->rows + first + cell_offset(message, i);
+            size_t end = MIN(start + ROWS_PER_BLOCK, *column.count);
+            for (size_t row = start; row < end; row++)
+                memcpy(cells + row * row_size, &values[row], sizeof(uint64_t));
+        }
+    }
+    return 0;
 }
 
 static int decode_part(struct frame *frame, enum part part, const ProtobufCMessage *message) {
@@ -180,14 +195,11 @@ static int decode_part(struct frame *frame, enum part part, const ProtobufCMessa
         return -EMSGSIZE;
     if (!table_append(rows, count))
         return -ENOMEM;
-    int r = columns_to_rows(message, rows, 0);
-    if (r < 0)
-        return r;
-    TABLE_FOREACH(const char, row, rows)
-        for (size_t i = 0; i < schemas[part].column_count; i++)
-            if (!cell_is_valid(frame, schemas[part].roles[i], row + i * sizeof(uint64_t)))
-                return -EBADMSG;
-    return 0;
+    for (size_t i = 0; count > 0 && i < message->descriptor->n_fields; i++)
+        if (!column_is_valid(frame, schemas[part].roles[cell_offset(message, i) / sizeof(uint64_t)],
+                             column_of(message, i)))
+            return -EBADMSG;
+    return columns_to_rows(message, rows, 0);
 }
 
 static int decode_names(struct names *names, ProtobufCBinaryData bytes) {
