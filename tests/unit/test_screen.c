@@ -226,6 +226,30 @@ static void every_box_has_its_own_value(void **state) {
     assert_shows(text, "server", "30.0%", "50.0%");
 }
 
+static void add_without_ids(struct frame *frame, enum thread_kind kind, const char *command,
+                            uint64_t run_ms) {
+    struct thread_row row = { .kind = kind, .seen_ns = frame->threads.count };
+    thread_ref thread = 0;
+
+    row.name = row.command = sample_name(frame, command);
+    assert_int_equal(frame_add_thread(frame, &row, &thread), 0);
+    sample_work(frame, 0, thread, "/")->run_ns = run_ms * NS_PER_MS;
+}
+
+static void threads_without_ids_are_not_one_top_thread(void **state) {
+    struct fixture *f = *state;
+    const struct model *model = &f->screen->model;
+    struct frame *frame = make_frame(f, 1000, 0, 0);
+
+    add_without_ids(frame, THREAD_TASK, "solver", 800);
+    add_without_ids(frame, THREAD_TASK, "cron", 10);
+    add_without_ids(frame, THREAD_OTHER, "", 10);
+    add_frame(f);
+    const char *top = model_gauge(model, places_leaf(&model->places, 0))->top_thread;
+    assert_non_null(top);
+    assert_string_equal(top, "solver");
+}
+
 static void nothing_is_zero_before_the_first_frame(void **state) {
     assert_shows(paint(*state), "Measuring the first interval");
     assert_lacks(paint(*state), "0.0%");
@@ -603,6 +627,7 @@ static void every_size_and_mode_paints_inside_the_lines(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCREEN_TEST(every_box_has_its_own_value),
+        SCREEN_TEST(threads_without_ids_are_not_one_top_thread),
         SCREEN_TEST(nothing_is_zero_before_the_first_frame),
         SCREEN_TEST(inexact_values_and_bad_health_are_marked),
         SCREEN_TEST(short_frames_add_up_to_an_interval),

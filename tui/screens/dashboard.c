@@ -80,8 +80,9 @@ static int draw(struct dashboard *dashboard) {
     terminal_present(dashboard->terminal, &dashboard->canvas, dashboard->afresh);
     dashboard->afresh = false;
     dashboard->draw_by_ns = now_ns + FILL_DRAW_NS;
-    /* Painting may have asked for another track. */
-    return filling ? filling : timeline_fill_past(dashboard->timeline, 0);
+    /* Only what is left calls for another redraw. Painting may have asked for another track. */
+    filling = timeline_fill_past(dashboard->timeline, 0);
+    return filling ? filling : screen_inquire(dashboard->screen, 0);
 }
 
 /* A long past takes seconds to write, and the screen stands still meanwhile. */

@@ -71,7 +71,11 @@ static int init(void *opaque) {
 
     detail->runners = ARRAY_OF(struct runner);
     int r = hot_list_init(&detail->functions);
-    return r < 0 ? r : query_new(&grouping, &detail->threads);
+    if (r >= 0)
+        r = query_new(&grouping, &detail->threads);
+    if (r >= 0)
+        query_make_lean(detail->threads);
+    return r;
 }
 
 static double demand(const struct runner *runner) {

@@ -37,7 +37,11 @@ int model_reset(struct model *model, const struct epoch *epoch, uint64_t step_ns
     int r = places_build(&model->places, epoch->topology);
     if (r >= 0 && !table_append(&model->gauges, model->places.all.count))
         r = -ENOMEM;
-    return r < 0 ? r : evaluator_new(model->monitors, epoch, step_ns, &model->evaluator);
+    if (r >= 0)
+        r = evaluator_new(model->monitors, epoch, step_ns, &model->evaluator);
+    if (r >= 0)
+        evaluator_make_lean(model->evaluator);
+    return r;
 }
 
 int model_add_probe(struct model *model, const char *name, struct reason *why) {
@@ -65,9 +69,6 @@ const struct probe *model_probe(const struct model *model, const char *name) {
 }
 
 int model_set_epoch(struct model *model, const struct epoch *epoch, uint64_t step_ns) {
-    static const struct grouping by_cpu_and_thread = {
-        2, { { DIMENSION_LEVEL, HWLOC_OBJ_PU }, { .kind = DIMENSION_THREAD } }
-    };
     struct reason why;
 
     int r = model_reset(model, epoch, step_ns);
@@ -77,8 +78,6 @@ int model_set_epoch(struct model *model, const struct epoch *epoch, uint64_t ste
     TABLE_FOREACH(const struct monitor, monitor, &model->monitors->all) {
         r = r < 0 ? r : model_add_probe(model, monitor->name, &why);
     }
-    if (r >= 0)
-        r = evaluator_measure(model->evaluator, &by_cpu_and_thread, "run_s", &model->threads, &why);
     if (r < 0)
         return r;
     r = *model->chosen_name ? model_choose_metric(model, model->chosen_name, &why) : -ENOENT;
@@ -140,31 +139,57 @@ const char *model_explain(const struct model *model, const struct probe *probe, 
     return "nothing happened here that it could be worked out from";
 }
 
-static void name_top_threads(struct model *model) {
-    const struct query *query = model->threads.query;
+/* A thread has several work rows on a CPU when it changed its name, cgroup or region. */
+struct stint {
+    uint64_t cpu;
+    uint64_t serial;
+    uint64_t pid;
+    uint64_t kind;
+    name_ref command; /* only of a thread whose ids were dropped */
+    uint64_t run_ns;
+    const struct thread_row *latest;
+};
+
+/* A query by CPU and thread would tell as well, at ten times the cost. */
+static int find_top_threads(struct model *model) {
+    CLEANUP(table_release) struct table stints = TABLE_OF(struct stint, run_ns);
+    const struct frame *frame = model->frame;
     struct gauge *of_cpu[CPUS_MAX] = { 0 };
 
     for (unsigned i = 0; i < model->places.leaves.count; i++) {
         const struct place *leaf = places_leaf(&model->places, i);
         of_cpu[leaf->cpu] = model_gauge(model, leaf);
     }
-    for (size_t group = 0; group < query_group_count(query); group++) {
-        struct key cpu = query_key(query, group, 0);
-        struct gauge *gauge = cpu.type == KEY_NUMBER && cpu.number < CPUS_MAX ? of_cpu[cpu.number] : NULL;
-        struct value run = measure_value(&model->threads, group);
-        if (gauge && value_present(run) && run.number > gauge->top_run_s) {
-            gauge->top_run_s = run.number;
-            gauge->top_thread = query_key(query, group, 1).name;
-        }
+    TABLE_FOREACH(const struct work_row, row, &frame->work) {
+        const struct thread_row *thread = frame_thread(frame, row->thread);
+        struct gauge *gauge = of_cpu[row->cpu];
+        if (!gauge || (thread->kind != THREAD_TASK && thread->kind != THREAD_OTHER) ||
+            !filter_takes_cpu(model->filter, row->cpu) || !filter_takes_thread(model->filter, thread) ||
+            !filter_takes_cgroup(model->filter, frame_name(frame, row->cgroup)))
+            continue;
+        struct stint key = { row->cpu, thread->serial, thread->pid, thread->kind,
+                             .command = thread->pid ? 0 : thread->command };
+        struct stint *stint = table_upsert(&stints, &key);
+        if (!stint)
+            return -ENOMEM;
+        stint->run_ns += row->run_ns;
+        if (!stint->latest || thread->seen_ns > stint->latest->seen_ns)
+            stint->latest = thread;
+        if (stint->run_ns <= gauge->top_run_ns)
+            continue;
+        gauge->top_run_ns = stint->run_ns;
+        gauge->top_thread = thread->kind == THREAD_TASK ? frame_name(frame, stint->latest->name) : NULL;
     }
+    return 0;
 }
 
 static void read_gauges(struct model *model) {
     TABLE_FOREACH(const struct place, place, &model->places.all) {
-        *model_gauge(model, place) = model_read(model, model->chosen, place);
+        struct gauge *gauge = model_gauge(model, place);
+        const char *top_thread = gauge->top_thread;
+        *gauge = model_read(model, model->chosen, place);
+        gauge->top_thread = top_thread;
     }
-    if (model->frame)
-        name_top_threads(model);
 }
 
 int model_set_frame(struct model *model, const struct frame *frame) {
@@ -180,9 +205,12 @@ int model_set_frame(struct model *model, const struct frame *frame) {
         model->sampled_ns = frame->end_ns;
         r = evaluator_sample(model->evaluator, frame, model->filter);
     }
-    if (r >= 0 && model->chosen)
-        read_gauges(model);
-    return r;
+    if (r < 0 || !model->chosen)
+        return r;
+    TABLE_FOREACH(struct gauge, gauge, &model->gauges)
+        *gauge = (struct gauge){ 0 };
+    read_gauges(model);
+    return frame ? find_top_threads(model) : 0;
 }
 
 static void choose(struct model *model, const struct probe *probe) {

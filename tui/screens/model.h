@@ -19,7 +19,7 @@ struct gauge {
     double intensity;   /* the number that the scale colours: per CPU, where the scale says so */
     bool filtered_out;
     const char *top_thread; /* of a CPU, or NULL; only in model.gauges */
-    double top_run_s;
+    uint64_t top_run_ns;
 };
 
 struct model {
@@ -31,8 +31,7 @@ struct model {
     struct places places;
     struct table probes;
     const struct probe *chosen;
-    char chosen_name[128];  /* outlasts the epoch */
-    struct measure threads; /* their run time by CPU */
+    char chosen_name[128]; /* outlasts the epoch */
 
     const struct frame *frame; /* NULL without data */
     uint64_t sampled_ns;       /* the end of the newest sample in the monitors' histories */

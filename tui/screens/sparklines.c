@@ -43,12 +43,17 @@ static const struct place *same_place(const struct places *in, const struct plac
 static int summarise(const struct moment *moment, void *row, void *context) {
     struct sparklines *sparklines = context;
     const struct places *places = sparklines->scene->places;
-    struct model *past = &sparklines->past;
+    const struct model *past = sparklines->scene->model;
     float *number = row;
+    int r = 0;
 
-    int r = moment->epoch == past->epoch ? 0 : probe_past(sparklines, moment->epoch);
-    if (r >= 0)
-        r = model_set_frame(past, moment->frame);
+    /* The map has already summed the step that it shows. */
+    if (moment->epoch != past->epoch || moment->frame != past->frame || moment->end_ns != past->sampled_ns) {
+        past = &sparklines->past;
+        r = moment->epoch == past->epoch ? 0 : probe_past(sparklines, moment->epoch);
+        if (r >= 0)
+            r = model_set_frame(&sparklines->past, moment->frame);
+    }
     for (size_t i = 0; r >= 0 && i < sparklines->count; i++) {
         const struct probe *probe = model_probe(past, sparklines->probes[i]->metric.name);
         TABLE_FOREACH(const struct place, place, &places->all) {
