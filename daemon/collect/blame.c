@@ -28,6 +28,7 @@ struct completion {
     thread_ref unattributed;
     thread_ref quota;
     name_ref throttling;
+    struct table victims; /* of uint32_t: the position in frame.work for each row of frame.blame */
     struct table queues;
     struct table blame;
 };
@@ -42,30 +43,40 @@ void arrears_release(struct arrears *arrears) {
 }
 
 static void completion_release(struct completion *completion) {
+    table_release(&completion->victims);
     table_release(&completion->queues);
     table_release(&completion->blame);
 }
 
-static struct work_row *work_of(struct frame *frame, const struct blame_row *row) {
-    return table_find(&frame->work, row); /* its key starts with the victim's */
+/* Victims without a work row come last. */
+static int number_victims(struct completion *completion) {
+    struct frame *frame = completion->frame;
+    uint32_t *number = table_append(&completion->victims, frame->blame.count);
+    if (!number)
+        return -ENOMEM;
+
+    TABLE_FOREACH(const struct blame_row, row, &frame->blame) {
+        const struct work_row *victim = table_find(&frame->work, row); /* its key starts with the victim's */
+        *number++ = (uint32_t)(victim ? table_position(&frame->work, victim) : frame->work.count);
+    }
+    return 0;
 }
 
 static int add_unattributed(struct completion *completion) {
     struct frame *frame = completion->frame;
     AUTO_FREE uint64_t *blamed_ns = calloc(frame->work.count + 1, sizeof(*blamed_ns));
-    if (!blamed_ns)
+    if (!blamed_ns || number_victims(completion) < 0)
         return -ENOMEM;
 
-    TABLE_FOREACH(const struct blame_row, row, &frame->blame) {
-        const struct work_row *victim = work_of(frame, row);
-        if (victim)
-            blamed_ns[table_position(&frame->work, victim)] += row->wait_ns;
-    }
-    TABLE_FOREACH(const struct work_row, victim, &frame->work) {
-        struct blame_row key = { victim->cpu, victim->thread, victim->cgroup,
-                                 .culprit = completion->unattributed };
-        uint64_t rest = saturating_sub(victim->wait_ns, blamed_ns[table_position(&frame->work, victim)]);
-        if (frame_add_blame(&frame->blame, &key, rest, 0) < 0)
+    const uint32_t *victims = table_first(&completion->victims);
+    TABLE_FOREACH(const struct blame_row, row, &frame->blame)
+        blamed_ns[*victims++] += row->wait_ns;
+    for (uint32_t number = 0; number < frame->work.count; number++) {
+        const struct work_row *victim = table_at(&frame->work, number);
+        struct blame_row row = { victim->cpu, victim->thread, victim->cgroup, completion->unattributed,
+                                 .wait_ns = saturating_sub(victim->wait_ns, blamed_ns[number]) };
+        if (row.wait_ns > 0 &&
+            (table_extend(&frame->blame, &row, 1) < 0 || table_extend(&completion->victims, &number, 1) < 0))
             return -ENOMEM;
     }
     return 0;
@@ -199,6 +210,8 @@ static void rank_culprits(const struct frame *frame, struct blame_row *rows, siz
 }
 
 static int complete_victim(struct completion *completion, struct blame_row *rows, size_t count) {
+    thread_ref other = 0; /* that of `other_uid` */
+    uint64_t other_uid = UINT64_MAX;
     size_t named = 0;
 
     rank_culprits(completion->frame, rows, count);
@@ -207,9 +220,11 @@ static int complete_victim(struct completion *completion, struct blame_row *rows
     for (size_t i = 0; i < count; i++) {
         const struct thread_row *culprit = frame_thread(completion->frame, rows[i].culprit);
         if (culprit->kind == THREAD_TASK && ++named > CULPRITS_PER_VICTIM) {
-            struct thread_row other = { .kind = THREAD_OTHER, .uid = culprit->uid };
-            if (frame_add_thread(completion->frame, &other, &rows[i].culprit) < 0)
+            struct thread_row merged = { .kind = THREAD_OTHER, .uid = culprit->uid };
+            if (merged.uid != other_uid && frame_add_thread(completion->frame, &merged, &other) < 0)
                 return -ENOMEM;
+            other_uid = merged.uid;
+            rows[i].culprit = other;
         }
         if (frame_add_blame(&completion->blame, &rows[i], rows[i].wait_ns, rows[i].flags) < 0)
             return -ENOMEM;
@@ -221,24 +236,20 @@ static bool have_one_victim(const struct blame_row *a, const struct blame_row *b
     return a->cpu == b->cpu && a->thread == b->thread && a->cgroup == b->cgroup;
 }
 
-/* Victims without a work row come last. */
-static size_t victim_number(struct frame *frame, const struct blame_row *row) {
-    const struct work_row *victim = work_of(frame, row);
-    return victim ? table_position(&frame->work, victim) : frame->work.count;
-}
-
 /* A counting sort, since a crowded CPU has rows by the square of its threads. */
-static int group_by_victim(struct frame *frame, struct blame_row *grouped) {
+static int group_by_victim(const struct completion *completion, struct blame_row *grouped) {
+    const struct frame *frame = completion->frame;
     AUTO_FREE size_t *starts = calloc(frame->work.count + 2, sizeof(*starts));
     if (!starts)
         return -ENOMEM;
 
-    TABLE_FOREACH(const struct blame_row, row, &frame->blame)
-        starts[victim_number(frame, row) + 1]++;
+    TABLE_FOREACH(const uint32_t, victim, &completion->victims)
+        starts[*victim + 1]++;
     for (size_t i = 1; i <= frame->work.count; i++)
         starts[i] += starts[i - 1];
-    TABLE_FOREACH(const struct blame_row, row, &frame->blame)
-        grouped[starts[victim_number(frame, row)]++] = *row;
+    size_t position = 0;
+    TABLE_FOREACH(const uint32_t, victim, &completion->victims)
+        grouped[starts[*victim]++] = *(const struct blame_row *)table_at(&frame->blame, position++);
     return 0;
 }
 
@@ -247,6 +258,7 @@ int complete_blame(struct frame *frame, struct arrears *arrears) {
     CLEANUP(completion_release)
     struct completion completion = {
         .frame = frame,
+        .victims = ARRAY_OF(uint32_t),
         .queues = TABLE_OF(struct queue, wait_ns),
         .blame = TABLE_OF(struct blame_row, wait_ns),
     };
@@ -264,7 +276,7 @@ int complete_blame(struct frame *frame, struct arrears *arrears) {
     }
 
     AUTO_FREE struct blame_row *rows = reallocarray(NULL, frame->blame.count + 1, sizeof(*rows));
-    if (!rows || group_by_victim(frame, rows) < 0)
+    if (!rows || group_by_victim(&completion, rows) < 0)
         return -ENOMEM;
     for (size_t first = 0, end = 0; first < frame->blame.count; first = end) {
         while (end < frame->blame.count && have_one_victim(&rows[first], &rows[end]))

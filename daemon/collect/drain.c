@@ -318,12 +318,13 @@ static void clear_side(struct drain *drain, const struct cpu_interval *interval)
 
     for (enum sched_table table = 0; table < SCHED_TABLES; table++) {
         size_t size = table == SCHED_WORK ? programs->work.element_size : sizeof(struct sched_tally);
+        /* Nothing else in this loop, so that the cache misses on the scattered heads overlap. */
         for (uint32_t i = 0; i < side->used[table]; i++) {
-            struct sched_link *row = programs_row(programs, table, interval->side, i);
+            const struct sched_link *row = programs_row(programs, table, interval->side, i);
             programs_row(programs, table, interval->side, sched_hash(&row->key, programs->table_rows[table]))
                 ->head = 0;
-            memset(row, 0, size);
         }
+        memset(programs_row(programs, table, interval->side, 0), 0, side->used[table] * size);
     }
     regions_clear(programs, interval->side, side->regions_used);
     health[HEALTH_HOOKS_NS] += interval->hooks_ns;
