@@ -19,12 +19,15 @@ enum {
     TIMER_ACCURACY_US = 1
 };
 
+#define TRIM_NS (60 * NS_PER_S)
+
 struct server {
     struct audience audience; /* first, so that a client leads back here */
     struct setup *setup;
     struct pace pace;
     struct table sinks;
     struct frame *frame;
+    uint64_t untrimmed_ns;
     struct trace_feed traces;
     struct listener listener;
     sd_event *loop;
@@ -81,6 +84,12 @@ static int publish_frame(struct server *server) {
     /* Sinks first, so that a client which has seen a frame finds it in the history's queue. */
     sinks_take(&server->sinks, collector_epoch(collector), server->frame);
     audience_deliver(&server->audience, server->frame, &server->traces.records);
+    /* glibc would keep what a storm of threads needed once. */
+    server->untrimmed_ns += server->frame->covered_ns;
+    if (server->untrimmed_ns >= TRIM_NS) {
+        malloc_trim(0);
+        server->untrimmed_ns = 0;
+    }
     return server->connections ? sd_event_source_set_enabled(server->connections, SD_EVENT_ON) : 0;
 }
 

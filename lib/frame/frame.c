@@ -20,12 +20,16 @@ int frame_new(struct frame **ret) {
     return 0;
 }
 
-void frame_free(struct frame *frame) {
-    if (!frame)
-        return;
+void frame_release(struct frame *frame) {
     names_release(&frame->names);
     for (enum part part = 0; part < PART_COUNT; part++)
         table_release(frame_part(frame, part));
+    frame_reset(frame, frame->counter_count);
+}
+
+void frame_free(struct frame *frame) {
+    if (frame)
+        frame_release(frame);
     free(frame);
 }
 

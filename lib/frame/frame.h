@@ -236,6 +236,9 @@ DEFINE_CLEANUP(struct frame *, frame_free)
 /* Empties the frame but keeps its memory. */
 void frame_reset(struct frame *frame, size_t counter_count);
 
+/* Empties the frame and frees the memory of its rows. */
+void frame_release(struct frame *frame);
+
 /* Finds or adds a thread. */
 int frame_add_thread(struct frame *frame, const struct thread_row *thread, thread_ref *ret);
 

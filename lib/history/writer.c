@@ -95,7 +95,9 @@ static const struct frame *end_interval(struct history_writer *writer, unsigned 
     frame_reset(thinned, sum->counter_count);
     size_t rows = ROWS_BASE + ROWS_PER_CPU * sum->cpus.count;
     int r = frame_merge_thinned(thinned, sum, is_last ? (size_t)((double)rows * writer->detail) : rows);
-    frame_reset(sum, sum->counter_count);
+    /* Or the worst storm so far would keep its memory for good. Thinning sooner would save more, but would
+     * take time from threads and cgroups that are kept in the end. */
+    frame_release(sum);
     if (r < 0) {
         complain(writer, r);
         return NULL;

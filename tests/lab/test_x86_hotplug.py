@@ -12,8 +12,17 @@ METRICS = "run_s,idle_s,unattributed_s,available_s,wait_s,page-faults"
 GOING_AND_COMING = scenario(TWO_SOCKETS, f"""
     # Without a past, whose growth would look like a leak.
     printf '[%s]\\nenabled = no\\n' history 'rule anomaly' 'rule trend' >forgetful.conf
-    start_daemon --config forgetful.conf -i 1min # so that only the clients end intervals
+    # So would a huge page, or a new thread's own heap.
+    echo never >/sys/kernel/mm/transparent_hugepage/enabled
+    export MALLOC_ARENA_MAX=1
+    start_daemon --config forgetful.conf -i 1min 2>daemon.log # only the clients end intervals
+    reloaded() {{
+        [ $(grep -c 'reloaded the configuration' daemon.log) = $1 ]
+    }}
+    # A reload gives back the heap's free pages, whose number varies by hundreds.
     resources() {{
+        kill -HUP $daemon
+        await reloaded $1
         echo $(ls /proc/$daemon/fd | wc -l) $(awk '$1 == "RssAnon:" {{ print $2 }}' /proc/$daemon/status)
     }}
     touch_pages() {{
@@ -38,14 +47,20 @@ GOING_AND_COMING = scenario(TWO_SOCKETS, f"""
     touch_pages cpu-back 2
     touch_pages socket-back 7
 
-    resources >before
+    blink() {{
+        topotop stat --format json --by pu -m {METRICS} -o blink$1.json \\
+            -- sh -c '. /run/bin/steps.sh; set_online 0 3; sleep 0.7; set_online 1 3'
+    }}
+    resources 1 # the heap grows to hold two configurations, and the tables to their size
+    blink 0
+    resources 2 >before
     for round in 1 2 3; do
         load 3
-        topotop stat --format json --by pu -m {METRICS} -o blink$round.json \\
-            -- sh -c '. /run/bin/steps.sh; set_online 0 3; sleep 0.7; set_online 1 3'
+        blink $round
     done
     touch_pages after-blinking 3
-    resources >after
+    resources 3 >after
+    echo always >/sys/kernel/mm/transparent_hugepage/enabled
 """)
 
 ADDED = scenario(ODD, """
