@@ -5,13 +5,16 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <zlib.h>
 
 #include "lib/base/cpulist.h"
+#include "lib/base/file.h"
 
 enum {
-    XML_PATIENCE_S = 60
+    XML_PATIENCE_S = 60,
+    NODES_MAX = 8192, /* Linux numbers at most 1024 */
 };
 
 struct topology {
@@ -80,13 +83,21 @@ static int kind_of(hwloc_topology_t hwloc, hwloc_obj_t pu) {
     return hwloc_cpukinds_get_by_cpuset(hwloc, pu->cpuset, 0);
 }
 
+/* A node without a number gets the largest, and every set of nodes then takes half a gigabyte. */
+static bool has_wild_node(hwloc_topology_t hwloc) {
+    for (hwloc_obj_t node = NULL; (node = hwloc_get_next_obj_by_type(hwloc, HWLOC_OBJ_NUMANODE, node));)
+        if (node->os_index >= NODES_MAX)
+            return true;
+    return false;
+}
+
 static int load(struct topology *topology) {
     int xml_size = 0;
 
     if (hwloc_topology_load(topology->hwloc) < 0)
         return -EINVAL;
     int last = hwloc_bitmap_last(hwloc_topology_get_complete_cpuset(topology->hwloc));
-    if (last < 0 || last >= CPUS_MAX)
+    if (last < 0 || last >= CPUS_MAX || has_wild_node(topology->hwloc))
         return -ERANGE;
     topology->cpu_limit = (unsigned)last + 1;
     topology->cpus = calloc(topology->cpu_limit, sizeof(*topology->cpus));
@@ -161,6 +172,17 @@ static _Noreturn void give_up(int signal_number) {
     _exit(signal_number);
 }
 
+/* A wrong number in a short text can ask for gigabytes. Real machines need a small part of this. */
+static void limit_growth(size_t xml_size) {
+    const rlim_t allowance = ((rlim_t)256 << 20) + 100 * (rlim_t)xml_size;
+    char pages[128];
+
+    if (file_read(pages, sizeof(pages), "/proc/self/statm") < 0)
+        return;
+    rlim_t limit = strtoul(pages, NULL, 10) * (rlim_t)getpagesize() + allowance;
+    (void)setrlimit(RLIMIT_AS, &(struct rlimit){ limit, limit });
+}
+
 /* hwloc trusts its XML, and crashes on some that is well-formed. So a child tries first. */
 static int try_xml(struct topology *topology, const char *xml) {
     static const int fatal[] = { SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGALRM };
@@ -180,6 +202,7 @@ static int try_xml(struct topology *topology, const char *xml) {
             signal(fatal[i], give_up);
         close(STDERR_FILENO);
         alarm(XML_PATIENCE_S);
+        limit_growth(strlen(xml));
         *verdict = load_xml(topology, xml);
         _exit(0);
     }

@@ -100,10 +100,19 @@ static void xml_that_lacks_an_attribute_is_refused_or_loaded_but_never_crashes(v
     assert_true(refused > 0);
 }
 
+static void a_node_with_an_absurd_number_is_refused(void **state) {
+    CLEANUP(topology_freep) struct topology *topology = NULL;
+    (void)state;
+
+    assert_int_equal(topology_load_description("numa:2(indexes=0,100000) pu:1", &topology), -ERANGE);
+    assert_int_equal(topology_load_description("numa:2(indexes=0,1023) pu:1", &topology), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(odd_nodes_all_show_and_none_counts_twice),
         cmocka_unit_test(real_machines_add_up),
+        cmocka_unit_test(a_node_with_an_absurd_number_is_refused),
         cmocka_unit_test(xml_that_lacks_an_attribute_is_refused_or_loaded_but_never_crashes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
