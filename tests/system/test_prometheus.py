@@ -97,6 +97,16 @@ def test_what_is_not_measured_is_absent(rig):
     assert not re.search(r"^topotop_\w*(migrations|blame|wait_duration|missed_switches|ipc)", page.text, re.M)
 
 
+def test_misused_markers_are_counted(root, rig):
+    exporter = Exporter(rig, "--markers")
+
+    rig.workload("mark", "+a", "-a", "-never").run()
+
+    page = exporter.page_after(time.time())
+    assert page.total("unbalanced_markers_total") == 1
+    assert [value for _, value in page.select("lost_regions_total")] == [0]
+
+
 def test_any_name_is_a_label_of_its_own(rig, cgroup):
     names = ['q"uo\\te} 1', r"a\x2db.service", "é", os.fsdecode(b"\xff"), r"\xff", "\x1b[2J", "\r",
              f"docker-{'0123456789abcdef' * 4}.scope"]

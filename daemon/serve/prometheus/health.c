@@ -27,6 +27,13 @@ static void add_losses(struct registry *registry, const struct frame *frame) {
                         ns_to_seconds(frame->health[HEALTH_HOOKS_NS]));
 }
 
+static void add_region_losses(struct registry *registry, const struct frame *frame) {
+    count(registry, "topotop_unbalanced_markers_total", "Ends without a begin, and regions without an end",
+          frame->health[HEALTH_UNBALANCED_MARKERS]);
+    count(registry, "topotop_lost_regions_total", "Times that a region or an instance found no room",
+          frame->health[HEALTH_LOST_REGIONS]);
+}
+
 static void add_qualities(struct registry *registry) {
     family_ref inexact = registry_family(registry, "topotop_inexact_frames_total", FAMILY_COUNTER,
                                          "Frames by the worst quality of what they gave to a metric");
@@ -79,6 +86,8 @@ void exported_health_add(struct registry *registry, const struct epoch *epoch, c
     add_descriptions(registry, epoch);
     if (epoch->collector != COLLECTOR_PROC)
         add_losses(registry, frame);
+    if (epoch->has_regions)
+        add_region_losses(registry, frame);
     registry_put_number(registry, "topotop_measured_seconds_total", FAMILY_COUNTER,
                         "Time that the counters cover", &no_labels, ns_to_seconds(frame->covered_ns));
     registry_put_number(registry, "topotop_last_frame_timestamp_seconds", FAMILY_GAUGE,
