@@ -20,7 +20,7 @@ from typing import Iterator, Sequence
 
 TOPOLOGY = "pack:2 numa:2 l3:4 core:8 pu:2"
 SIZES = (80, 24), (240, 67)
-VIEWS = "detail", "processes", "cgroups", "contention", "heat", "migrations"
+VIEWS = "detail", "processes", "cgroups", "contention", "heat", "migrations", "findings"
 UP, DOWN, RIGHT, LEFT = b"\x1bOA", b"\x1bOB", b"\x1bOC", b"\x1bOD"
 KEY_LIMIT_MS, START_LIMIT_MS, STILL_LIMIT_BYTES = 16, 1000, 16
 QUIET_S, PATIENCE_S, STILL_S = 0.03, 30, 3

@@ -22,6 +22,8 @@ BASELINE = "nothing"
 PLACEMENTS = ("one cgroup", "two cgroups")
 CGROUPS = 20
 PERF_EVENTS = "cpu-clock,context-switches,cpu-migrations,page-faults"
+# Like hardware events, these make the kernel do nothing at a switch.
+QUIET_EVENTS = "cpu-clock,page-faults,minor-faults,major-faults"
 SETTLE_S = 0.3
 
 
@@ -46,6 +48,7 @@ def make_tools(bin_dir: Path, scratch: Path, cgroups: list[Cgroup]) -> dict[str,
     return {
         "topotop": Tool(stat, "bpf_link"),
         "topotop --exact": Tool([*stat, "--exact"], "bpf_link"),
+        "topotop, quiet events": Tool([*stat[:-1], QUIET_EVENTS], "bpf_link"),
         "runqlat": Tool(["runqlat"], "bpf_link"),
         "perf stat --for-each-cgroup":
             Tool(["perf", "stat", "-a", "-e", PERF_EVENTS, "--for-each-cgroup", names], "perf_event"),
