@@ -19,6 +19,8 @@ enum {
     LONG_SLICE_SPACINGS = 32,
     /* Two reads for each sample, and two ways to earn one. */
     SPACINGS_PER_SAMPLE = 4,
+    /* Cheaper reads would afford a row more samples than it needs, which is about 1,200 a second. */
+    AMPLE_READ_COST_NS = 2048,
 };
 
 /* An interrupt can stretch one timing without limit, so each moves the mean only a little. */
@@ -30,7 +32,7 @@ static __always_inline void note_read_cost(struct sched_budget *budget, __u64 ns
     budget->spacing_ns = earlier(mean * budget_divisor, READ_SPACING_MAX_NS);
 }
 
-__noinline int read_counters(struct sched_cpu *cpu, __u64 slice_ns, bool is_sample) {
+OUT_OF_LINE int read_counters(struct sched_cpu *cpu, __u64 slice_ns, bool is_sample) {
     if (!cpu)
         return 0;
     bool timing = budget_divisor && ++cpu->budget.reads % READS_PER_TIMING == 0;
@@ -51,20 +53,20 @@ static __always_inline void add_slice(struct sched_slices *slices, __u64 ns) {
 static __always_inline void count_slice(struct sched_cpu *cpu, struct sched_work *row, __u64 ns,
                                         bool at_switch) {
     struct sched_budget *budget = &cpu->budget;
-    bool is_short = budget_divisor && ns < LONG_SLICE_SPACINGS * budget->spacing_ns;
-    bool is_sample = is_short && budget->choice == SCHED_SAMPLE;
 
     if (counter_count == 0)
         return;
-    if (is_sample)
-        add_slice(&row->sampled, ns);
-    if (is_short && budget->choice == SCHED_SKIP) {
+    bool is_short = budget_divisor && ns < LONG_SLICE_SPACINGS * budget->spacing_ns;
+    if (usually(is_short && budget->choice == SCHED_SKIP)) {
         add_slice(&row->unread, ns);
-        budget->unread_ns += later(ns, 1);
+        budget->unread_ns += ns | 1; /* never 0 */
         if (at_switch)
             return;
         ns = 0;
     }
+    bool is_sample = is_short && budget->choice == SCHED_SAMPLE;
+    if (is_sample)
+        add_slice(&row->sampled, ns);
     /* A long slice that was not chosen shares its counts with the short ones before it. */
     row->counts_shared |= budget->unread_ns && ns;
     budget->choice = SCHED_READ;
@@ -74,12 +76,14 @@ static __always_inline void count_slice(struct sched_cpu *cpu, struct sched_work
 /* A row earns samples by the time that it runs, and by an equal share of the interval. So one that runs
  * seldom is read in full beside a storm. */
 static __always_inline bool draw_sample(struct sched_cpu *cpu, const struct sched_work *row, __u64 now) {
-    __u64 interval_ns = later(now, cpu->boundary_seen) - cpu->boundary_seen;
+    __u64 interval_ns = usually(now > cpu->boundary_seen) ? now - cpu->boundary_seen : 0;
     __u64 earned_ns = row->sampled.ns + row->unread.ns + interval_ns / active_side(cpu)->used[SCHED_WORK];
     __u64 price_ns = (row->sampled.count + row->unread.count) * SPACINGS_PER_SAMPLE * cpu->budget.spacing_ns;
 
     cpu->budget.random = cpu->budget.random * 1664525 + 1013904223;
-    return (cpu->budget.random >> 16) * price_ns <= earned_ns << 16;
+    __u64 drawn_ns = (cpu->budget.random >> 16) * price_ns >> 16;
+    __u64 ample_ns = interval_ns / AMPLE_READ_COST_NS * cpu->budget.read_cost_ns;
+    return drawn_ns <= ample_ns && drawn_ns <= earned_ns;
 }
 
 /* At a switch, for the slice that starts. Choosing before its length is known keeps the sample fair. */
@@ -88,11 +92,14 @@ static __always_inline void choose_reading(struct sched_cpu *cpu, const struct s
 
     if (counter_count == 0 || budget_divisor == 0)
         return;
-    budget->paid_off_ns = earlier(later(budget->paid_off_ns, now) + budget->spacing_ns, now + 2 * CREDIT_NS);
-    if (budget->paid_off_ns <= now + CREDIT_NS || (marking && is_region_row(row)))
-        budget->choice = SCHED_READ;
-    else
-        budget->choice = draw_sample(cpu, row, now) ? SCHED_SAMPLE : SCHED_SKIP;
-    if (budget->choice != SCHED_SKIP && budget->unread_ns)
+    __u64 debt_ns = (usually(budget->paid_off_ns > now) ? budget->paid_off_ns - now : 0) + budget->spacing_ns;
+    budget->paid_off_ns = now + (usually(debt_ns > 2 * CREDIT_NS) ? 2 * CREDIT_NS : debt_ns);
+    bool may_skip = usually(debt_ns > CREDIT_NS) && !(marking && is_region_row(row));
+    if (may_skip && usually(!draw_sample(cpu, row, now))) {
+        budget->choice = SCHED_SKIP;
+        return;
+    }
+    budget->choice = may_skip ? SCHED_SAMPLE : SCHED_READ;
+    if (budget->unread_ns)
         read_counters(cpu, 0, false);
 }

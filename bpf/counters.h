@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "bpf/clock.h"
 #include "bpf/tables.h"
 
 #define ERRNO_MAX 4095
@@ -22,9 +23,15 @@ static __always_inline __u64 read_free_clock(const struct sched_cpu *cpu) {
     return clocked_counters && read_plain(cpu, SCHED_FREE_CLOCK_ROW((__u64)counter_count), &ns) ? ns : 0;
 }
 
+/* The scheduler counts its switches anyway, whereas a perf event would add work to each. */
+static __always_inline __u64 read_switches(const struct sched_cpu *cpu) {
+    struct task_struct *task = bpf_get_current_task_btf();
+    return has_run_queue(task) ? run_queue_of(task)->nr_switches : cpu->switches;
+}
+
 /* Returns false when the counter gave no reading. `elapsed_ns` is by the free clock. */
-__noinline int read_counter(struct sched_cpu *cpu, struct sched_count *count, __u64 counter, __u64 slice_ns,
-                            __u64 elapsed_ns) {
+OUT_OF_LINE int read_counter(struct sched_cpu *cpu, struct sched_count *count, __u64 counter, __u64 slice_ns,
+                             __u64 elapsed_ns) {
     if (!cpu || !count || counter >= SCHED_COUNTERS_MAX)
         return false;
     /* The first tests let the verifier drop what is not in use, and with that a helper that it refuses. */
@@ -37,9 +44,14 @@ __noinline int read_counter(struct sched_cpu *cpu, struct sched_count *count, __
         count->missed_ns += slice_ns;
         return false;
     }
-    bool is_read = timed ? bpf_perf_event_read_value(&counters, counter * cpu_limit + cpu->number,
-                                                     (void *)&now, sizeof(now)) == 0
-                         : read_plain(cpu, counter, &now.value);
+    bool is_read = true;
+    if (switch_counters >> counter & 1)
+        now.value = read_switches(cpu);
+    else if (timed)
+        is_read = bpf_perf_event_read_value(&counters, counter * cpu_limit + cpu->number, (void *)&now,
+                                            sizeof(now)) == 0;
+    else
+        is_read = read_plain(cpu, counter, &now.value);
     if (is_read && clocked) {
         is_read = read_plain(cpu, SCHED_GROUP_CLOCK_ROW(counter_count, counter), &now.running_ns);
         now.enabled_ns = before->enabled_ns + elapsed_ns;
@@ -64,7 +76,7 @@ __noinline int read_counter(struct sched_cpu *cpu, struct sched_count *count, __
 }
 
 /* Since the last read: `slice_ns` of the open row, and before that any unread slices. */
-__noinline int charge_counters(struct sched_cpu *cpu, __u64 slice_ns, bool is_sample) {
+OUT_OF_LINE int charge_counters(struct sched_cpu *cpu, __u64 slice_ns, bool is_sample) {
     struct sched_work *row = cpu ? work_at(cpu, cpu->row) : NULL;
     if (!row)
         return 0;

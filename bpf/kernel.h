@@ -7,6 +7,8 @@
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
 #define SOFTIRQ_OFFSET 0x100 /* in the preempt count, while a soft interrupt is served */
+#define CSD_FLAG_TYPE_MASK 0xf0
+#define CSD_TYPE_TTWU 0x30 /* a wakeup, among the calls that CPUs queue for each other */
 #define IDLE_STATE_EXIT 0xffffffffU
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -88,12 +90,18 @@ struct pt_regs___arm64 {
     __u64 orig_x0;
 };
 
+struct __call_single_node {
+    unsigned int u_flags;
+};
+
 struct task_struct {
+    struct __call_single_node wake_entry;
     struct sched_entity se;
     struct sched_info sched_info;
     struct thread_info thread_info;
     unsigned int __state;
     void *stack;
+    int nr_cpus_allowed;
     int pid;
     int tgid;
     unsigned long nvcsw;

@@ -13,6 +13,8 @@
 #include "bpf/shared.h"
 
 #define ONCE(lvalue) (*(volatile __typeof__(lvalue) *)&(lvalue))
+/* Being cold moves the calls out of a hook's usual path. libbpf looks for such functions only in .text. */
+#define OUT_OF_LINE __attribute__((noinline, cold, section(".text")))
 
 enum {
     SLOT_HINTS = 1 << 15,
@@ -27,6 +29,7 @@ const volatile __u32 tallies_per_side = 0;
 const volatile __u32 counter_count = 0;
 const volatile __u32 timed_counters = 0;   /* bit n: read counter n with its enabled and running times */
 const volatile __u32 clocked_counters = 0; /* bit n: take those times from clocks instead; see counters.h */
+const volatile __u32 switch_counters = 0;  /* bit n: counter n has no perf event, and counts switches */
 const volatile __u32 budget_divisor = 0;   /* reads may take one part in this many of a CPU; 0 for any */
 const volatile bool tracing = false;
 const volatile bool marking = false;
@@ -106,6 +109,22 @@ struct {
 /* The verifier turns these into a bounds check and an addition. */
 static __always_inline void *element(void *array, __u32 index) {
     return bpf_map_lookup_elem(array, &index);
+}
+
+/*
+ * In a hook, a jump that is taken costs as much as nine instructions. Clang cannot turn a BPF branch around,
+ * so it moves rare code out of the way only when the usual case has a block of its own, and that comes first.
+ */
+static __always_inline bool usually(bool condition) {
+    if (__builtin_expect(condition, true)) {
+        asm volatile("");
+        return true;
+    }
+    return false;
+}
+
+static __always_inline bool rarely(bool condition) {
+    return !usually(!condition);
 }
 
 static __always_inline __u64 later(__u64 a, __u64 b) {

@@ -31,7 +31,7 @@ static __always_inline __u64 hash_of_name(const struct sched_region_name *name) 
 }
 
 /* The innermost level of that name, or -1. */
-__noinline int find_level(const struct region_stack *stack, __u64 name) {
+OUT_OF_LINE int find_level(const struct region_stack *stack, __u64 name) {
     for (int i = REGION_DEPTH_MAX - 1; stack && i >= 0; i--)
         if ((__u64)i < stack->depth && stack->levels[i].name == name)
             return i;
@@ -58,8 +58,8 @@ static __always_inline void lose_region(struct sched_cpu *cpu) {
 }
 
 /* A function that is entered again stays in its outermost call's region. */
-__noinline int begin_region(struct sched_cpu *cpu, const struct sched_thread *thread, __u64 now,
-                            __u32 is_function) {
+OUT_OF_LINE int begin_region(struct sched_cpu *cpu, const struct sched_thread *thread, __u64 now,
+                             __u32 is_function) {
     if (!cpu || !thread)
         return 0;
     __u32 slot = thread->slot;
@@ -107,8 +107,8 @@ static __always_inline bool is_worth_keeping(const struct region_row *row, __u64
             2 * length_ns * row->instances > 3 * row->instances_ns);
 }
 
-__noinline int end_instance(struct sched_cpu *cpu, const struct sched_thread *thread,
-                            const struct region_instance *begun, __u64 now) {
+OUT_OF_LINE int end_instance(struct sched_cpu *cpu, const struct sched_thread *thread,
+                             const struct region_instance *begun, __u64 now) {
     struct region_thread *marked = thread ? in_region(thread) : NULL;
     if (!cpu || !begun || !marked)
         return 0;
@@ -144,13 +144,13 @@ __noinline int end_instance(struct sched_cpu *cpu, const struct sched_thread *th
     return 0;
 }
 
-__noinline int pass_culprit_up(struct region_level *outer, const struct region_culprit *culprit) {
+OUT_OF_LINE int pass_culprit_up(struct region_level *outer, const struct region_culprit *culprit) {
     if (outer && culprit && culprit->wait_ns)
         add_culprit(outer, &culprit->key, culprit->wait_ns);
     return 0;
 }
 
-__noinline int close_level(struct region_stack *stack, struct region_thread *marked) {
+OUT_OF_LINE int close_level(struct region_stack *stack, struct region_thread *marked) {
     struct region_level *level = stack ? level_at(stack, stack->depth - 1) : NULL;
     if (!level || !marked)
         return 0;
@@ -162,7 +162,7 @@ __noinline int close_level(struct region_stack *stack, struct region_thread *mar
     return 0;
 }
 
-__noinline int end_region(struct sched_cpu *cpu, const struct sched_thread *thread, __u64 now) {
+OUT_OF_LINE int end_region(struct sched_cpu *cpu, const struct sched_thread *thread, __u64 now) {
     if (!cpu || !thread)
         return 0;
     struct region_thread *marked = in_region(thread);

@@ -86,7 +86,7 @@ static __always_inline void renew_shares(const struct sched_cpu *cpu, struct reg
     marked->instances = 0;
 }
 
-__noinline int name_region_row(struct region_row *row, __u32 slot) {
+OUT_OF_LINE int name_region_row(struct region_row *row, __u32 slot) {
     struct region_stack *stack = stack_at(slot);
     if (!row || !stack)
         return 0;
@@ -96,7 +96,7 @@ __noinline int name_region_row(struct region_row *row, __u32 slot) {
     return 0;
 }
 
-__noinline int region_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where) {
+OUT_OF_LINE int region_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where) {
     struct region_thread *marked = thread ? in_region(thread) : NULL;
     if (!cpu || !marked)
         return NO_ROW;
@@ -137,8 +137,8 @@ static __always_inline void add_culprit(struct region_level *level, const struct
     least->wait_ns = ns;
 }
 
-__noinline int blame_in_region(struct sched_cpu *cpu, const struct sched_key *culprit, __u32 victim,
-                               __u64 ns) {
+OUT_OF_LINE int blame_in_region(struct sched_cpu *cpu, const struct sched_key *culprit, __u32 victim,
+                                __u64 ns) {
     struct sched_work *row = cpu ? work_at(cpu, victim) : NULL;
     if (!culprit || !is_region_row(row))
         return 0;
@@ -160,7 +160,7 @@ static __always_inline void wait_in_region(const struct sched_thread *thread, __
 }
 
 /* Adds the open row's counts to its thread's totals, `times` times: -1 before a charge, and 1 after it. */
-__noinline int count_in_region(struct sched_cpu *cpu, __u64 times) {
+OUT_OF_LINE int count_in_region(struct sched_cpu *cpu, __u64 times) {
     __u64 count = counter_count;
     __u64 instructions = instructions_counter;
     __u64 cycles = cycles_counter;
@@ -206,7 +206,7 @@ static __always_inline void leave_cpu_in_region(const struct sched_thread *threa
 }
 
 /* At a thread's end or exec. The time so far stays with its open regions, but they make no instances. */
-__noinline int forget_regions(struct sched_cpu *cpu, const struct sched_thread *thread) {
+OUT_OF_LINE int forget_regions(struct sched_cpu *cpu, const struct sched_thread *thread) {
     if (!cpu || !thread)
         return 0;
     __u32 slot = thread->slot;

@@ -61,7 +61,7 @@ static __always_inline __u64 modified_ns_of(struct inode *inode) {
 }
 
 /* Goes up one directory, or out of one mount. Returns whether there is further to go. */
-__noinline int climb_path(struct sample_note *note) {
+OUT_OF_LINE int climb_path(struct sample_note *note) {
     if (!note)
         return false;
     struct sampled_file *file = &note->described;
@@ -168,7 +168,7 @@ static __always_inline void locate(void *context, struct sample_note *note, __u6
         note->asker = serial;
 }
 
-__noinline int count_sample(struct sched_cpu *cpu, const struct sched_key *key, __u32 limit) {
+OUT_OF_LINE int count_sample(struct sched_cpu *cpu, const struct sched_key *key, __u32 limit) {
     if (!cpu || !key)
         return false;
     __u32 first = cpu->side * sample_rows;

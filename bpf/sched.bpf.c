@@ -12,11 +12,6 @@ extern void bpf_preempt_enable(void) __ksym __weak;
 
 static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread *thread,
                                       struct task_struct *task, bool runnable, __u64 now) {
-    struct sched_work *row = work_at(cpu, cpu->row);
-    if (row) {
-        row->switches++;
-        row->preemptions += runnable;
-    }
     if (bpf_core_field_exists(task->sched_info))
         thread->run_delay = (__u32)task->sched_info.run_delay;
     thread->last_cpu = cpu->number;
@@ -29,7 +24,7 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
         thread->state = SCHED_SLEEPING;
     if (marking)
         leave_cpu_in_region(thread, runnable, now);
-    if (!runnable && task->__state & TASK_DEAD) {
+    if (!runnable && rarely(task->__state & TASK_DEAD)) {
         if (marking)
             forget_regions(cpu, thread);
         thread_remove(thread, task);
@@ -39,7 +34,7 @@ static __always_inline void leave_cpu(struct sched_cpu *cpu, struct sched_thread
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_struct *next) {
     struct stopwatch watch = stopwatch_start();
-    struct sched_cpu *cpu = claim_cpu();
+    struct sched_cpu *cpu = claim(watch.cpu);
     if (!cpu)
         return 0;
     __u64 now = switch_time(cpu, prev);
@@ -52,9 +47,9 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
         leave_cpu(cpu, thread, prev, runnable, now);
 
     thread = thread_on_cpu(cpu, next, now);
-    choose_row(cpu, thread, next, now);
+    struct sched_work *row = choose_row(cpu, thread, next, now);
     cpu->runtime_origin_ns = now - next->se.sum_exec_runtime;
-    if (thread && !is_waiting(thread, departures_of(next))) {
+    if (thread && rarely(!is_waiting(thread, departures_of(next)))) {
         /* Its wakeup was skipped, or it has no slot. Second best, as the note is lost when it migrates. */
         __u64 queued = NOTED_TIME(cpu, next, last_queued);
         thread->state = SCHED_SLEEPING;
@@ -62,9 +57,8 @@ int BPF_PROG(on_switch, bool preempt, struct task_struct *prev, struct task_stru
             begin_wait(thread, departures_of(next), cpu->number, queued);
     }
     if (thread)
-        enter_cpu(cpu, thread, now);
-    begin_slice(cpu, now);
-    struct sched_work *row = work_at(cpu, cpu->row);
+        enter_cpu(cpu, thread, row, now);
+    begin_slice(cpu, row, now);
     if (row)
         choose_reading(cpu, row, now);
     release_cpu(cpu);
@@ -92,14 +86,11 @@ static __always_inline struct sched_thread *adopt(struct task_struct *task, enum
     return NULL;
 }
 
-static __always_inline void wake(struct task_struct *task) {
-    struct sched_thread *thread = thread_find(task);
+static __always_inline void wake(struct sched_thread *thread, struct task_struct *task) {
     __u32 cpu = cpu_of(task);
     __u64 now = wakeup_time(element(&cpus, cpu), task);
 
-    if (!thread) {
-        adopt(task, SCHED_WAITING);
-    } else if (thread->state != SCHED_RUNNING && !is_waiting(thread, departures_of(task))) {
+    if (thread && usually(thread->state != SCHED_RUNNING && !is_waiting(thread, departures_of(task)))) {
         thread->cgroup = cgroup_of(task);
         begin_wait(thread, departures_of(task), cpu, now);
     }
@@ -107,34 +98,67 @@ static __always_inline void wake(struct task_struct *task) {
         trace_wakeup(task, now);
 }
 
-SEC("tp_btf/sched_waking")
-int BPF_PROG(on_waking, struct task_struct *task) {
-    struct stopwatch watch = stopwatch_start();
+static __always_inline struct sched_thread *sleeper_of(struct task_struct *task) {
     struct sched_thread *thread = thread_find(task);
-    if (!thread)
-        thread = adopt(task, SCHED_SLEEPING);
-    if (thread)
-        note_waker(thread, ctx);
+    return usually(thread) ? thread : adopt(task, SCHED_SLEEPING);
+}
+
+/* The wakeup's hook sees the waker too, unless that hands the wakeup to another CPU. */
+SEC("tp_btf/csd_queue_cpu")
+int BPF_PROG(on_handover, unsigned int target, unsigned long caller, void *function, void *call) {
+    struct task_struct *task = task_handed_over(call);
+    if (!task)
+        return 0;
+    struct stopwatch watch = stopwatch_start();
+    struct sched_thread *thread = sleeper_of(task);
+    if (thread) {
+        note_waker(thread, ctx, true);
+        thread->handed_over = true;
+    }
     return stopwatch_stop(watch);
 }
 
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task) {
     struct stopwatch watch = stopwatch_start();
-    wake(task);
+    struct sched_thread *thread = sleeper_of(task);
+    if (thread && !thread->handed_over) {
+        if (!tracing && is_bound_here(task))
+            thread->woken_from = SCHED_NO_CPU;
+        else
+            note_waker(thread, ctx, true);
+    }
+    wake(thread, task);
+    return stopwatch_stop(watch);
+}
+
+/* Before Linux 6.5 a handover cannot be seen, so every wakeup takes these two hooks instead. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task) {
+    struct stopwatch watch = stopwatch_start();
+    struct sched_thread *thread = sleeper_of(task);
+    if (thread)
+        note_waker(thread, ctx, false);
+    return stopwatch_stop(watch);
+}
+
+SEC("tp_btf/sched_wakeup")
+int BPF_PROG(on_woken, struct task_struct *task) {
+    struct stopwatch watch = stopwatch_start();
+    wake(sleeper_of(task), task);
     return stopwatch_stop(watch);
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_wakeup_new, struct task_struct *task) {
     struct stopwatch watch = stopwatch_start();
+    struct sched_thread *thread = sleeper_of(task);
     /* A trace names the parent as the waker, but a birth is not counted as a wakeup. */
-    struct sched_thread *traced = tracing ? thread_find(task) : NULL;
-    if (traced)
-        note_waker(traced, ctx);
-    wake(task);
-    if (traced)
-        traced->woken_from = SCHED_NO_CPU;
+    if (thread && tracing)
+        note_waker(thread, ctx, false);
+    wake(thread, task);
+    if (thread)
+        thread->woken_from = SCHED_NO_CPU;
     return stopwatch_stop(watch);
 }
 
@@ -204,8 +228,7 @@ static __always_inline void exec(struct task_struct *task, __u32 rank) {
         thread->identity.rank = rank;
         start_pending_job(&thread->identity);
     }
-    choose_row(cpu, thread, task, now);
-    begin_slice(cpu, now);
+    begin_slice(cpu, choose_row(cpu, thread, task, now), now);
     release_cpu(cpu);
 }
 
@@ -324,8 +347,7 @@ int flush(void) {
         cpu->boundary_seen = (now & ~SCHED_BOUNDARY_BITS) | (cpu->side & SCHED_BOUNDARY_SIDE);
         cpu->boundary = cpu->boundary_seen;
     }
-    choose_row(cpu, thread, task, now);
-    begin_slice(cpu, now);
+    begin_slice(cpu, choose_row(cpu, thread, task, now), now);
     release_cpu(cpu);
     return 0;
 }

@@ -59,7 +59,9 @@ struct sched_thread {
     __u16 last_cpu;
     __u16 departures; /* the low bits of the kernel's count of its switches, when its wait began */
     __u32 slot;
-    __u16 woken_from; /* the CPU of the note in `wakers`, or SCHED_NO_CPU once that is spent */
+    __u16 woken_from;  /* the CPU of the note in `wakers`, or SCHED_NO_CPU once that is spent */
+    __u16 handed_over; /* its waker left the note, and the rest of the wakeup to another CPU */
+    __u32 row;         /* a hint: the work row that it had last */
     struct sched_identity identity;
 };
 
@@ -214,6 +216,7 @@ struct sched_cpu {
     __u64 switches;        /* what the run queue has counted, unless a hook was skipped */
     __u64 clock_offset_ns; /* from the run queue's clock to ours */
     __u64 clock_compared_ns;
+    __u64 short_slices;      /* in a row */
     __u64 runtime_origin_ns; /* when `task` came on, less its CPU time until then; 0 if that was not seen */
     __u32 busy;              /* a program is writing this CPU's tables */
     __u32 number;

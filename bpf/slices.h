@@ -13,20 +13,18 @@
 #define ROW_UNKNOWN 0xffffffffU
 
 /* Claims this CPU's tables, or returns NULL to a program that has interrupted their writer. */
-static __always_inline struct sched_cpu *claim_cpu(void) {
-    __u32 number = bpf_get_smp_processor_id();
-    struct sched_cpu *cpu = element(&cpus, number);
-    if (!cpu || ONCE(cpu->busy))
+static __always_inline struct sched_cpu *claim(struct sched_cpu *cpu) {
+    if (rarely(!cpu || ONCE(cpu->busy)))
         return NULL;
     ONCE(cpu->busy) = 1;
     barrier();
 
     __u64 boundary = ONCE(cpu->boundary);
-    if (boundary != cpu->boundary_seen) {
+    if (rarely(boundary != cpu->boundary_seen)) {
         /* The daemon began this interval from afar, and has credited the open slice up to then. */
         cpu->boundary_seen = boundary;
-        cpu->number = number;
-        cpu->side = 2 * number + (__u32)(boundary & SCHED_BOUNDARY_SIDE);
+        cpu->number = bpf_get_smp_processor_id();
+        cpu->side = 2 * cpu->number + (__u32)(boundary & SCHED_BOUNDARY_SIDE);
         cpu->row = ROW_UNKNOWN;
         cpu->budget.unread_ns = 0;
         cpu->budget.choice = SCHED_READ;
@@ -37,6 +35,10 @@ static __always_inline struct sched_cpu *claim_cpu(void) {
         cpu->charged_ns = boundary & SCHED_BOUNDARY_RESTART ? 0 : later(cpu->charged_ns, boundary);
     }
     return cpu;
+}
+
+static __always_inline struct sched_cpu *claim_cpu(void) {
+    return claim(element(&cpus, bpf_get_smp_processor_id()));
 }
 
 static __always_inline void release_cpu(struct sched_cpu *cpu) {
@@ -50,9 +52,9 @@ static __always_inline struct sched_thread *thread_on_cpu(struct sched_cpu *cpu,
     if (task->pid == 0)
         return NULL;
     struct sched_thread *thread = thread_find(task);
-    if (!thread)
+    if (rarely(!thread))
         thread = thread_add(task, SCHED_RUNNING);
-    if (thread)
+    if (usually(thread))
         return thread;
 
     active_side(cpu)->untracked_switches++;
@@ -65,37 +67,31 @@ static __always_inline struct sched_thread *thread_on_cpu(struct sched_cpu *cpu,
     return thread;
 }
 
-/* Whether the open row is still right for the task, whose cgroup, name or user may have changed. */
-static __always_inline bool refresh(struct sched_thread *thread, struct task_struct *task, __u64 now) {
+/* Its cgroup, name or user can change at any time. */
+static __always_inline bool is_unchanged(const struct sched_thread *thread, struct task_struct *task) {
     const __u64 *name = name_of(task);
-    __u64 cgroup = cgroup_of(task);
 
-    if (cgroup == thread->cgroup && name[0] == thread->identity.name[0] &&
-        name[1] == thread->identity.name[1] && task->real_cred->euid.val == thread->identity.uid)
-        return true;
-    thread->cgroup = cgroup;
-    describe(&thread->identity, task, now);
-    return false;
+    return cgroup_of(task) == thread->cgroup && name[0] == thread->identity.name[0] &&
+           name[1] == thread->identity.name[1] && task->real_cred->euid.val == thread->identity.uid;
 }
 
 /* Chooses the row of the slice that starts now. */
-static __always_inline void choose_row(struct sched_cpu *cpu, struct sched_thread *thread,
-                                       struct task_struct *task, __u64 now) {
+static __always_inline struct sched_work *choose_row(struct sched_cpu *cpu, struct sched_thread *thread,
+                                                     struct task_struct *task, __u64 now) {
     cpu->task = (__u64)task;
     if (!thread) {
         cpu->row = (__u32)spare_row(cpu, WHO_IDLE);
-        return;
+        return work_at(cpu, cpu->row);
     }
     thread->cgroup = cgroup_of(task);
-    if (now > thread->identity.seen_ns + DESCRIBE_EVERY_NS)
+    if (rarely(now > thread->identity.seen_ns + DESCRIBE_EVERY_NS))
         describe(&thread->identity, task, now);
     cpu->slot = thread->slot;
-    cpu->row = own_row_of(cpu, thread);
+    return open_own_row(cpu, thread);
 }
 
 /* From here on, waiters blame the chosen row. */
-static __always_inline void begin_slice(struct sched_cpu *cpu, __u64 now) {
-    struct sched_work *row = work_at(cpu, cpu->row);
+static __always_inline void begin_slice(struct sched_cpu *cpu, const struct sched_work *row, __u64 now) {
     struct sched_side *side = active_side(cpu);
 
     remember_slice(cpu, now);
@@ -106,8 +102,8 @@ static __always_inline void begin_slice(struct sched_cpu *cpu, __u64 now) {
     side->open_since_ns = cpu->charged_ns;
 }
 
-static __always_inline void enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread, __u64 now) {
-    struct sched_work *row = work_at(cpu, cpu->row);
+static __always_inline void enter_cpu(struct sched_cpu *cpu, struct sched_thread *thread,
+                                      struct sched_work *row, __u64 now) {
     bool waited = thread->state == SCHED_WAITING;
 
     if (marking)
@@ -115,17 +111,18 @@ static __always_inline void enter_cpu(struct sched_cpu *cpu, struct sched_thread
     ONCE(thread->state) = SCHED_RUNNING;
     if (!row)
         return;
-    if (waited) {
+    if (usually(waited)) {
         row->waits++;
-        charge_wait(cpu, cpu, thread, cpu->row, now);
+        charge_wait(cpu, cpu, thread, cpu->row, row, now);
         count_finished_wait(cpu, thread, now);
     } else {
         row->waits_unseen++;
     }
-    if (thread->woken_from != cpu->number && thread->woken_from != SCHED_NO_CPU)
+    if (rarely(thread->woken_from != cpu->number && thread->woken_from != SCHED_NO_CPU))
         count_wakeup(cpu, thread->slot);
     thread->woken_from = SCHED_NO_CPU;
-    if (thread->last_cpu != cpu->number && thread->last_cpu != SCHED_NO_CPU) {
+    thread->handed_over = false;
+    if (rarely(thread->last_cpu != cpu->number) && thread->last_cpu != SCHED_NO_CPU) {
         struct sched_key key = { .who = thread->last_cpu, .detail = cpu->row };
         row->migrations++;
         if (!tally(cpu, SCHED_MOVES, &key, 1, table_rows[SCHED_MOVES]))
@@ -133,11 +130,17 @@ static __always_inline void enter_cpu(struct sched_cpu *cpu, struct sched_thread
     }
 }
 
-static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters,
-                                         enum sched_event_kind ending) {
-    __u64 ns = cpu->charged_ns && now > cpu->charged_ns ? now - cpu->charged_ns : 0;
+static __always_inline struct sched_work *charge_until(struct sched_cpu *cpu, __u64 now, bool with_counters,
+                                                       enum sched_event_kind ending) {
+    __u64 since = cpu->charged_ns;
+    __u64 ns = now - since;
     struct sched_work *row = work_at(cpu, cpu->row);
 
+    cpu->charged_ns = now;
+    if (!usually(since && now > since)) {
+        cpu->charged_ns = later(since, now);
+        ns = 0;
+    }
     if (row)
         row->run_ns += ns;
     if (marking)
@@ -146,9 +149,9 @@ static __always_inline void charge_until(struct sched_cpu *cpu, __u64 now, bool 
         count_slice(cpu, row, ns, ending <= SCHED_PREEMPTED);
     if (marking)
         count_in_region(cpu, 1);
-    cpu->charged_ns = later(cpu->charged_ns, now);
     if (tracing)
         trace_slice(cpu, ns, ending);
+    return row;
 }
 
 /* How many switches the hook has not seen, or 0 where the kernel does not tell. */
@@ -205,7 +208,7 @@ static __always_inline int end_unseen(struct sched_cpu *cpu, __u64 end, bool sin
  * The kernel can skip a hook, and then the current task is not the one we saw come on. The scheduler's own
  * notes say when it arrived and how long it had waited. Counts cannot be split, and go to the later slice.
  */
-__noinline int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, bool leaving) {
+OUT_OF_LINE int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, bool leaving) {
     if (!cpu)
         return 0;
     struct task_struct *task = bpf_get_current_task_btf();
@@ -222,7 +225,7 @@ __noinline int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, boo
         active_side(cpu)->missed_switches += skipped ? skipped : 1;
     end_unseen(cpu, arrival, missed && skipped == 1 && (noted || just_arrived), arrival == now);
 
-    choose_row(cpu, thread, task, now);
+    struct sched_work *row = choose_row(cpu, thread, task, now);
     if (thread && missed) {
         __u16 departures = departures_of(task) - leaving;
         if (!is_waiting(thread, departures))
@@ -231,9 +234,9 @@ __noinline int catch_up(struct sched_cpu *cpu, __u64 now, bool just_arrived, boo
             __u32 waited = (__u32)task->sched_info.run_delay - thread->run_delay;
             begin_wait(thread, departures, cpu->number, later(arrival - waited, cpu->open.start_ns));
         }
-        enter_cpu(cpu, thread, arrival);
+        enter_cpu(cpu, thread, row, arrival);
     }
-    begin_slice(cpu, arrival);
+    begin_slice(cpu, row, arrival);
     return 0;
 }
 
@@ -243,15 +246,22 @@ static __always_inline struct sched_thread *end_slice(struct sched_cpu *cpu, str
                                                       __u64 now, enum sched_event_kind ending) {
     struct sched_thread *thread = NULL;
 
-    if (cpu->task != (__u64)task || cpu->charged_ns == 0)
+    if (rarely(cpu->task != (__u64)task || cpu->charged_ns == 0))
         catch_up(cpu, now, false, ending != SCHED_CONTINUED);
     if (task->pid != 0) {
         thread = element(&threads, cpu->slot);
-        if (thread && (!refresh(thread, task, now) || cpu->row == ROW_UNKNOWN))
+        if (thread && !usually(is_unchanged(thread, task) && cpu->row != ROW_UNKNOWN)) {
+            thread->cgroup = cgroup_of(task);
+            describe(&thread->identity, task, now);
             cpu->row = (__u32)work_row_of(cpu, thread, cpu->number);
+        }
     } else if (cpu->row == ROW_UNKNOWN) {
         cpu->row = (__u32)spare_row(cpu, WHO_IDLE);
     }
-    charge_until(cpu, now, true, ending);
+    struct sched_work *row = charge_until(cpu, now, true, ending);
+    if (thread && row && ending <= SCHED_PREEMPTED) {
+        row->switches++;
+        row->preemptions += ending == SCHED_PREEMPTED;
+    }
     return thread;
 }

@@ -19,7 +19,7 @@ struct stopwatch {
 static __always_inline struct stopwatch stopwatch_start(void) {
     struct stopwatch watch = { .cpu = element(&cpus, bpf_get_smp_processor_id()) };
 
-    if (watch.cpu && --watch.cpu->runs_until_timing <= 0)
+    if (watch.cpu && rarely(--watch.cpu->runs_until_timing <= 0))
         watch.start_ns = bpf_ktime_get_ns();
     return watch;
 }
@@ -28,7 +28,7 @@ static __always_inline struct stopwatch stopwatch_start(void) {
 static __always_inline int stopwatch_stop(struct stopwatch watch) {
     struct sched_cpu *cpu = watch.cpu;
 
-    if (!cpu || !watch.start_ns)
+    if (usually(!watch.start_ns) || !cpu)
         return 0;
     __u64 ns = earlier(bpf_ktime_get_ns() - watch.start_ns, TIMING_MAX_NS);
     cpu->hooks_ns += cpu->timings > RUNS_ALL_TIMED ? ns * RUNS_PER_TIMING : ns;

@@ -15,7 +15,7 @@ enum {
 };
 
 static __always_inline struct sched_side *active_side(struct sched_cpu *cpu) {
-    return cpu->side & 1 ? &cpu->sides[1] : &cpu->sides[0];
+    return &cpu->sides[cpu->side & 1];
 }
 
 static __always_inline struct sched_work *work_at(const struct sched_cpu *cpu, __u32 row) {
@@ -29,17 +29,6 @@ static __always_inline __u64 who_merged(const struct sched_identity *identity) {
 static __always_inline bool has_key(const struct sched_link *row, const struct sched_key *key) {
     return row->key.who == key->who && row->key.cgroup == key->cgroup && row->key.uid == key->uid &&
            row->key.detail == key->detail;
-}
-
-/* The key's row if it is the first of its chain, as most are. Inlined, this spares a switch its calls. */
-static __always_inline void *peek_row(void *array, __u32 first, __u32 rows, const struct sched_key *key,
-                                      __u32 *ret_number) {
-    struct sched_link *bucket = element(array, first + sched_hash(key, rows));
-    if (!bucket || !bucket->head)
-        return NULL;
-    *ret_number = bucket->head - 1;
-    struct sched_link *row = element(array, first + *ret_number);
-    return row && has_key(row, key) ? row : NULL;
 }
 
 /* Finds a key's row, or adds it while fewer than `limit` rows are used. */
@@ -71,7 +60,7 @@ static __always_inline int find_row(void *array, __u32 first, __u32 rows, __u32 
     return (int)fresh;
 }
 
-__noinline int work_find(struct sched_cpu *cpu, const struct sched_key *key, __u32 limit) {
+OUT_OF_LINE int work_find(struct sched_cpu *cpu, const struct sched_key *key, __u32 limit) {
     if (!cpu || !key)
         return NO_ROW;
     __u32 rows = table_rows[SCHED_WORK];
@@ -83,10 +72,10 @@ static __always_inline int spare_row(struct sched_cpu *cpu, __u64 who) {
     return work_find(cpu, &key, table_rows[SCHED_WORK]);
 }
 
-__noinline int region_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where);
+OUT_OF_LINE int region_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where);
 
 /* The row for a thread's work on CPU `where`. As the table fills: its own, its cgroup's, anybody's. */
-__noinline int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where) {
+OUT_OF_LINE int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thread, __u32 where) {
     if (!cpu || !thread)
         return NO_ROW;
     const struct sched_identity *identity = &thread->identity;
@@ -118,22 +107,24 @@ __noinline int work_row_of(struct sched_cpu *cpu, const struct sched_thread *thr
     return row != NO_ROW ? row : spare_row(cpu, WHO_OTHER);
 }
 
-/* The same for work on this CPU, without a call when the row is there and up to date. */
-static __always_inline __u32 own_row_of(struct sched_cpu *cpu, const struct sched_thread *thread) {
+/* Opens that row for work on this CPU. It is mostly the one that the thread had last, and up to date. */
+static __always_inline struct sched_work *open_own_row(struct sched_cpu *cpu, struct sched_thread *thread) {
     const struct sched_identity *identity = &thread->identity;
     struct sched_key key = { identity->serial, thread->cgroup, identity->uid, cpu->number };
-    __u32 rows = table_rows[SCHED_WORK];
-    __u32 number = 0;
+    struct sched_work *row = work_at(cpu, thread->row);
 
-    struct sched_work *row = marking ? NULL : peek_row(&work, cpu->side * rows, rows, &key, &number);
-    if (row && identity->serial && row->identity.seen_ns == identity->seen_ns)
-        return number;
-    return (__u32)work_row_of(cpu, thread, cpu->number);
+    if (rarely(marking || !row || !key.who || !has_key(&row->link, &key) ||
+               row->identity.seen_ns != identity->seen_ns)) {
+        thread->row = (__u32)work_row_of(cpu, thread, cpu->number);
+        row = work_at(cpu, thread->row);
+    }
+    cpu->row = thread->row;
+    return row;
 }
 
 /* Adds to a key's tally. Returns false when it has none and `limit` rows are used. */
-__noinline int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key *key, __u64 amount,
-                     __u32 limit) {
+OUT_OF_LINE int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key *key, __u64 amount,
+                      __u32 limit) {
     if (!cpu || !key || table >= SCHED_TABLES)
         return false;
     __u32 first = cpu->side * tallies_per_side + tally_start[table];
@@ -145,14 +136,16 @@ __noinline int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key 
     return true;
 }
 
-/* The quick part of tally(). False when that has to be called after all. */
+/* Spares a switch the call of tally() where the key is the first of its chain, as most are. */
 static __always_inline bool tally_again(struct sched_cpu *cpu, enum sched_table table,
                                         const struct sched_key *key, __u64 amount) {
-    __u32 number = 0;
-    struct sched_tally *found = peek_row(&tallies, cpu->side * tallies_per_side + tally_start[table],
-                                         table_rows[table], key, &number);
+    __u32 first = cpu->side * tallies_per_side + tally_start[table];
+    struct sched_link *bucket = element(&tallies, first + sched_hash(key, table_rows[table]));
+    struct sched_tally *found = bucket && bucket->head ? element(&tallies, first + bucket->head - 1) : NULL;
 
-    if (found)
+    if (usually(found && has_key(&found->link, key))) {
         found->amount += amount;
-    return found != NULL;
+        return true;
+    }
+    return false;
 }

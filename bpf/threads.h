@@ -64,6 +64,7 @@ static __always_inline void occupy(struct sched_thread *thread, struct task_stru
     thread->state = SCHED_SLEEPING;
     thread->last_cpu = SCHED_NO_CPU;
     thread->woken_from = SCHED_NO_CPU;
+    thread->handed_over = false;
     thread->run_delay = 0;
     thread->departures = departures_of(task);
     thread->cgroup = cgroup_of(task);
@@ -78,7 +79,7 @@ static __always_inline struct sched_thread *thread_find(struct task_struct *task
     __u32 *hint = &slot_hints[(__u32)task->pid % SLOT_HINTS];
 
     struct sched_thread *thread = element(&threads, *hint);
-    if (thread && thread->task == address)
+    if (usually(thread && thread->task == address))
         return thread;
     __u32 *slot = bpf_map_lookup_elem(&slot_of_task, &address);
     if (!slot)

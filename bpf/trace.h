@@ -14,7 +14,7 @@ static __always_inline void send_event(struct sched_cpu *cpu, __u32 number, stru
 }
 
 /* The last `ns` that were charged to the open row. */
-__noinline int trace_slice(struct sched_cpu *cpu, __u64 ns, __u32 kind) {
+OUT_OF_LINE int trace_slice(struct sched_cpu *cpu, __u64 ns, __u32 kind) {
     if (marking && cpu) {
         /* A flood of markers must not fill the ring. */
         ns += cpu->untraced_ns;

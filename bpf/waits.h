@@ -40,11 +40,11 @@ static __always_inline void remember_in_ring(struct sched_cpu *cpu, __u32 level,
     slice->culprit = cpu->open.culprit;
 }
 
-__noinline int remember_on_grids(struct sched_cpu *cpu, __u64 now) {
+OUT_OF_LINE int remember_on_coarse_grids(struct sched_cpu *cpu, __u64 now) {
     if (!cpu)
         return 0;
     __u64 start = cpu->open.start_ns;
-    for (__u32 level = 1; level < SCHED_RING_LEVELS; level++) {
+    for (__u32 level = 2; level < SCHED_RING_LEVELS; level++) {
         __u32 shift = FINEST_GRID_SHIFT + (level - 1) * GRID_SHIFT_STEP;
         if (start >> shift == now >> shift)
             break;
@@ -58,12 +58,15 @@ static __always_inline void remember_slice(struct sched_cpu *cpu, __u64 now) {
 
     if (start != now)
         remember_in_ring(cpu, 0, start);
-    if ((start ^ now) >> FINEST_GRID_SHIFT)
-        remember_on_grids(cpu, now);
+    if (usually(start >> FINEST_GRID_SHIFT == now >> FINEST_GRID_SHIFT))
+        return;
+    remember_in_ring(cpu, 1, start >> FINEST_GRID_SHIFT << FINEST_GRID_SHIFT);
+    if ((start ^ now) >> (FINEST_GRID_SHIFT + GRID_SHIFT_STEP))
+        remember_on_coarse_grids(cpu, now);
 }
 
 /* What stays without a row is the victim's wait minus its blame, which the daemon calls unattributed. */
-__noinline int blame(struct sched_cpu *cpu, const struct sched_slice *slice, __u32 victim, __u64 ns) {
+OUT_OF_LINE int blame(struct sched_cpu *cpu, const struct sched_slice *slice, __u32 victim, __u64 ns) {
     if (!cpu || !slice || slice->culprit.who == WHO_UNATTRIBUTED)
         return 0;
     struct sched_key key = slice->culprit;
@@ -81,7 +84,7 @@ __noinline int blame(struct sched_cpu *cpu, const struct sched_slice *slice, __u
     return 0;
 }
 
-__noinline int ring_that_reaches(const struct sched_cpu *queue, __u64 from, __u64 until) {
+OUT_OF_LINE int ring_that_reaches(const struct sched_cpu *queue, __u64 from, __u64 until) {
     __u64 steps = STEPS_MIN + ((until - from) >> NS_PER_STEP_SHIFT);
     __u32 age = steps < SCHED_RING_SIZE ? (__u32)steps : SCHED_RING_SIZE;
     __u32 level = 0;
@@ -102,7 +105,7 @@ struct walk {
 };
 
 /* Returns true while some of the wait is left. */
-__noinline int blame_one_more(struct sched_cpu *cpu, const struct sched_cpu *queue, struct walk *walk) {
+OUT_OF_LINE int blame_one_more(struct sched_cpu *cpu, const struct sched_cpu *queue, struct walk *walk) {
     if (!cpu || !queue || !walk)
         return false;
     __u64 level = walk->level;
@@ -119,8 +122,8 @@ __noinline int blame_one_more(struct sched_cpu *cpu, const struct sched_cpu *que
     return walk->until > walk->from;
 }
 
-__noinline int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *queue, __u32 victim,
-                                 __u64 from, __u64 until) {
+OUT_OF_LINE int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *queue, __u32 victim,
+                                  __u64 from, __u64 until) {
     __u64 level = (__u32)ring_that_reaches(queue, from, until);
     barrier_var(level);
     if (!cpu || !queue || level >= SCHED_RING_LEVELS)
@@ -135,32 +138,35 @@ __noinline int blame_past_slices(struct sched_cpu *cpu, const struct sched_cpu *
 
 /* Charges what is not yet charged of a thread's wait on the run queue of `queue` to `row` of `cpu`. */
 static __always_inline void charge_wait(struct sched_cpu *cpu, const struct sched_cpu *queue,
-                                        struct sched_thread *thread, __u32 row, __u64 now) {
+                                        struct sched_thread *thread, __u32 row, struct sched_work *victim,
+                                        __u64 now) {
     __u64 began = ONCE(thread->wait_began_ns);
-    __u64 from = later(began, ONCE(thread->wait_charged_ns));
-    if (from >= now)
+    __u64 charged = ONCE(thread->wait_charged_ns);
+    __u64 from = later(began, charged);
+    if (rarely(from >= now))
         return;
     ONCE(thread->wait_charged_ns) = now;
-
-    struct sched_work *victim = work_at(cpu, row);
-    if (!victim)
-        return;
     victim->wait_ns += now - from;
     if (marking)
         wait_in_region(thread, now - from);
-    victim->wait_max_ns = later(victim->wait_max_ns, now - began);
+    if (rarely(now - began > victim->wait_max_ns))
+        victim->wait_max_ns = now - began;
 
-    __u64 open_start = later(queue->open.start_ns, from);
+    __u64 open_start = queue->open.start_ns;
+    if (rarely(open_start > from)) {
+        blame_past_slices(cpu, queue, row, from, earlier(open_start, now));
+        if (open_start >= now)
+            return;
+        from = open_start;
+    }
     struct sched_key culprit = queue->open.culprit;
     culprit.detail = row;
-    if (open_start < now && (marking || !tally_again(cpu, SCHED_BLAME, &culprit, now - open_start)))
-        blame(cpu, &queue->open, row, now - open_start);
-    if (open_start > from)
-        blame_past_slices(cpu, queue, row, from, earlier(open_start, now));
+    if (marking || rarely(!tally_again(cpu, SCHED_BLAME, &culprit, now - from)))
+        blame(cpu, &queue->open, row, now - from);
 }
 
 /* For a thread that goes on waiting, as far as the hooks saw. */
-__noinline int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
+OUT_OF_LINE int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
     struct sched_thread *thread = element(&threads, slot);
     if (marking && thread)
         charge_sleep(cpu, thread, thread->last_cpu, now);
@@ -170,25 +176,27 @@ __noinline int charge_open_wait(struct sched_cpu *cpu, __u32 slot, __u64 now) {
     __u32 row = (__u32)work_row_of(cpu, thread, where);
     struct task_struct *task = remembered_task(thread->task);
     const struct sched_cpu *queue = element(&cpus, where);
+    struct sched_work *victim = work_at(cpu, row);
 
+    if (!victim)
+        return 0;
     if (queue && thread->departures == (__u16)(BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw))) {
-        charge_wait(cpu, queue, thread, row, now);
+        charge_wait(cpu, queue, thread, row, victim, now);
         return 0;
     }
     if (ONCE(thread->state) == SCHED_WAITING)
         ONCE(thread->state) = SCHED_SLEEPING;
-    struct sched_work *unsure = work_at(cpu, row);
-    if (unsure)
-        unsure->waits_unseen++;
+    victim->waits_unseen++;
     return 0;
 }
 
 static __always_inline void count_finished_wait(struct sched_cpu *cpu, const struct sched_thread *thread,
                                                 __u64 now) {
-    __u32 bucket = histogram_bucket(now - (now > thread->wait_began_ns ? thread->wait_began_ns : now));
+    __u32 bucket = histogram_bucket(usually(now >= thread->wait_began_ns) ? now - thread->wait_began_ns : 0);
     struct sched_key key = { who_merged(&thread->identity), thread->cgroup, thread->identity.uid,
                              cpu->number | bucket << SCHED_BUCKET_SHIFT };
 
-    if (!tally_again(cpu, SCHED_WAITS, &key, 1) && !tally(cpu, SCHED_WAITS, &key, 1, table_rows[SCHED_WAITS]))
+    if (rarely(!tally_again(cpu, SCHED_WAITS, &key, 1)) &&
+        !tally(cpu, SCHED_WAITS, &key, 1, table_rows[SCHED_WAITS]))
         active_side(cpu)->merged_details++;
 }

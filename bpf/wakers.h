@@ -8,6 +8,34 @@
 #include "bpf/tables.h"
 #include "bpf/threads.h"
 
+/* Linux 6.2 and later. It costs nothing at run time. */
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym __weak;
+#define AS_KERNEL(type, address) ((type *)bpf_rdonly_cast(address, bpf_core_type_id_kernel(type)))
+
+__u32 stack_bytes = 0; /* of any task, up to the registers that it saves on entering the kernel */
+
+/* The sleeper, if this is a wakeup that one CPU hands to another. */
+static __always_inline struct task_struct *task_handed_over(void *call) {
+    struct __call_single_node *node = AS_KERNEL(struct __call_single_node, call);
+
+    if ((node->u_flags & CSD_FLAG_TYPE_MASK) != CSD_TYPE_TTWU)
+        return NULL;
+    return AS_KERNEL(struct task_struct,
+                     (char *)node - bpf_core_field_offset(struct task_struct, wake_entry));
+}
+
+/* Calls the helper only once if it can, as a call is dear on CPUs that guard their returns. */
+static __always_inline struct pt_regs___x86 *saved_registers(struct task_struct *current, bool can_cast) {
+    if (can_cast && usually(stack_bytes))
+        return AS_KERNEL(struct pt_regs___x86, (char *)current->stack + stack_bytes);
+    void *registers = (void *)bpf_task_pt_regs(current); /* NOLINT(performance-no-int-to-ptr) */
+    __u64 address = 0; /* a copy that the verifier takes for a number, and so lets us subtract from */
+
+    if (can_cast && bpf_probe_read_kernel(&address, sizeof(address), &registers) == 0)
+        stack_bytes = (__u32)(address - (__u64)BPF_CORE_READ(current, stack));
+    return registers;
+}
+
 static __always_inline struct sched_key key_of(struct task_struct *task, __u32 cpu) {
     if (task->pid == 0)
         return (struct sched_key){ .who = WHO_IDLE, .detail = cpu };
@@ -21,9 +49,8 @@ static __always_inline struct sched_key key_of(struct task_struct *task, __u32 c
  * x86 when they interrupt user mode, and on arm64 for some soft interrupts. The preempt count would tell as
  * well, but on x86 it takes CONFIG_KALLSYMS_ALL, and its bits for hard interrupts differ between kernels.
  */
-static __always_inline bool in_interrupt(struct task_struct *current, const void *arguments) {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    struct pt_regs___x86 *stack_top = (void *)bpf_task_pt_regs(current);
+static __always_inline bool in_interrupt(struct task_struct *current, const void *arguments, bool can_cast) {
+    struct pt_regs___x86 *stack_top = saved_registers(current, can_cast);
     struct thread_info___arm64 *info = (void *)&current->thread_info;
 
     if (arguments < current->stack || arguments >= (void *)stack_top)
@@ -33,15 +60,20 @@ static __always_inline bool in_interrupt(struct task_struct *current, const void
     return bpf_core_field_exists(info->preempt.count) && info->preempt.count & SOFTIRQ_OFFSET;
 }
 
+/* Then a wakeup from this CPU will not count, and needs no note. */
+static __always_inline bool is_bound_here(struct task_struct *task) {
+    return task->nr_cpus_allowed == 1 && cpu_of(task) == bpf_get_smp_processor_id();
+}
+
 /* An interrupt is noted as the idle task. */
-static __always_inline void note_waker(struct sched_thread *woken, const void *arguments) {
+static __always_inline void note_waker(struct sched_thread *woken, const void *arguments, bool can_cast) {
     struct sched_key *waker = element(&wakers, woken->slot);
     struct task_struct *current = bpf_get_current_task_btf();
     __u32 number = bpf_get_smp_processor_id();
 
     if (!waker)
         return;
-    if (current->pid == 0 || in_interrupt(current, arguments))
+    if (current->pid == 0 || in_interrupt(current, arguments, can_cast))
         *waker = (struct sched_key){ .who = WHO_IDLE, .detail = number };
     else
         *waker = key_of(current, number);
@@ -49,7 +81,7 @@ static __always_inline void note_waker(struct sched_thread *woken, const void *a
 }
 
 /* For the thread of the open row. As the table fills, wakers merge by cgroup and user. */
-__noinline int count_wakeup(struct sched_cpu *cpu, __u32 slot) {
+OUT_OF_LINE int count_wakeup(struct sched_cpu *cpu, __u32 slot) {
     const struct sched_key *waker = element(&wakers, slot);
     if (!cpu || !waker)
         return 0;

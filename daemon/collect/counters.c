@@ -68,17 +68,10 @@ size_t counters_count(const struct counters *counters) {
     return counters->count;
 }
 
-uint32_t counters_multiplexable(const struct counters *counters) {
+uint32_t counters_where(const struct counters *counters, bool (*holds)(const struct event *)) {
     uint32_t mask = 0;
     for (size_t i = 0; i < counters->count; i++)
-        mask |= (uint32_t)event_uses_hardware(counters->events[i]) << i;
-    return mask;
-}
-
-uint32_t counters_discrete(const struct counters *counters) {
-    uint32_t mask = 0;
-    for (size_t i = 0; i < counters->count; i++)
-        mask |= (uint32_t)event_is_discrete(counters->events[i]) << i;
+        mask |= (uint32_t)holds(counters->events[i]) << i;
     return mask;
 }
 
@@ -144,7 +137,8 @@ void counters_open_cpu(struct counters *counters, unsigned cpu, int map_fd) {
     for (size_t i = 0; i < rows; i++)
         close_slot(slot_of(counters, i, cpu));
     for (size_t i = 0; i < counters->count; i++)
-        open_slot(counters, i, cpu);
+        if (!event_counts_switches(counters->events[i])) /* the hooks do that themselves */
+            open_slot(counters, i, cpu);
     if (counters->clocked)
         open_clocks(counters, cpu);
     for (size_t i = 0; i < rows; i++) {

@@ -12,10 +12,8 @@ int counters_new(const struct event_list *events, unsigned cpu_limit, struct cou
 void counters_free(struct counters *counters); /* accepts NULL */
 
 size_t counters_count(const struct counters *counters);
-/* Bit n: counter n takes turns on the hardware with others, so its times matter. */
-uint32_t counters_multiplexable(const struct counters *counters);
-/* Bit n: counter n counts what the kernel's code does, not time or what the hardware does. */
-uint32_t counters_discrete(const struct counters *counters);
+/* Bit n: it holds for the event of counter n. */
+uint32_t counters_where(const struct counters *counters, bool (*holds)(const struct event *));
 
 /* Bit n: from now on counter n is opened with a clock in its group, as bpf/counters.h describes. */
 void counters_add_clocks(struct counters *counters, uint32_t clocked);

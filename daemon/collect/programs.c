@@ -59,6 +59,7 @@ static void set_constants(struct programs *programs) {
     constants->counter_count = programs->sizes.counter_count;
     constants->timed_counters = programs->sizes.timed_counters;
     constants->clocked_counters = programs->sizes.clocked_counters;
+    constants->switch_counters = programs->sizes.switch_counters;
     constants->budget_divisor = programs->sizes.budget_divisor;
     constants->tracing = programs->sizes.tracing;
     constants->sample_rows = programs->sizes.sample_rows;
@@ -96,16 +97,25 @@ static void size_maps(struct programs *programs) {
                              (SCHED_FREE_CLOCK_ROW(sizes->counter_count) + 1) * sizes->cpu_limit);
 }
 
-static int load(struct programs *programs, bool can_disable_preemption) {
+struct abilities {
+    bool disables_preemption;
+    bool traces_handovers;
+};
+
+static int load(struct programs *programs, struct abilities kernel) {
     sched_bpf__destroy(programs->skeleton);
     programs->skeleton = sched_bpf__open();
     if (!programs->skeleton)
         return -errno;
     set_constants(programs);
     size_maps(programs);
-    regions_configure(programs, can_disable_preemption);
-    bpf_program__set_autoload(programs->skeleton->progs.on_exec, !can_disable_preemption);
-    bpf_program__set_autoload(programs->skeleton->progs.on_exec_unpreempted, can_disable_preemption);
+    regions_configure(programs, kernel.disables_preemption);
+    bpf_program__set_autoload(programs->skeleton->progs.on_exec, !kernel.disables_preemption);
+    bpf_program__set_autoload(programs->skeleton->progs.on_exec_unpreempted, kernel.disables_preemption);
+    bpf_program__set_autoload(programs->skeleton->progs.on_waking, !kernel.traces_handovers);
+    bpf_program__set_autoload(programs->skeleton->progs.on_woken, !kernel.traces_handovers);
+    bpf_program__set_autoload(programs->skeleton->progs.on_handover, kernel.traces_handovers);
+    bpf_program__set_autoload(programs->skeleton->progs.on_wakeup, kernel.traces_handovers);
     bpf_program__set_autoload(programs->skeleton->progs.on_sample, programs->sizes.sample_rows > 0);
     bpf_program__set_autoattach(programs->skeleton->progs.adopt_waiters, false);
     return sched_bpf__load(programs->skeleton);
@@ -208,15 +218,19 @@ int programs_new(const struct program_sizes *sizes, struct programs **ret, struc
         return reason_set(why, -EOPNOTSUPP,
                           "BPF needs " KERNEL_BTF " (%s); use a kernel with CONFIG_DEBUG_INFO_BTF",
                           strerror(errno));
-    bool can_disable_preemption = can_call_unpreempted(kernel);
+    struct abilities abilities = {
+        .disables_preemption = can_call_unpreempted(kernel),
+        .traces_handovers = btf__find_by_name_kind(kernel, "btf_trace_csd_queue_cpu", BTF_KIND_TYPEDEF) > 0 &&
+                            btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0,
+    };
     btf__free(TAKE(kernel));
 
-    int r = load(programs, can_disable_preemption);
+    int r = load(programs, abilities);
     /* Some kernels refuse bpf_perf_event_read_value(), and no version number tells which. */
     if (r < 0 && r != -EPERM && programs->sizes.timed_counters) {
         programs->sizes.clocked_counters = programs->sizes.timed_counters;
         programs->sizes.timed_counters = 0;
-        r = load(programs, can_disable_preemption);
+        r = load(programs, abilities);
     }
     if (r >= 0)
         r = prepare_maps(programs);

@@ -16,6 +16,7 @@ struct program_sizes {
     uint32_t timed_counters;
     uint32_t clocked_counters;
     uint32_t discrete_counters; /* those that reading does not advance */
+    uint32_t switch_counters;
     uint32_t budget_divisor;
     uint32_t sample_rows; /* per CPU and interval; 0 without sampling */
     bool tracing;

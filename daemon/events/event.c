@@ -68,6 +68,12 @@ bool event_is_discrete(const struct event *event) {
     return first && first->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
+bool event_counts_switches(const struct event *event) {
+    const struct encoding *first = table_first(&event->encodings);
+    return first && first->attr.type == PERF_TYPE_SOFTWARE &&
+           first->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && !first->attr.exclude_kernel;
+}
+
 int event_open(const struct perf_event_attr *attr, int pid, int cpu, int leader) {
     struct perf_event_attr timed = *attr;
 

@@ -41,6 +41,8 @@ bool event_is_shared(const struct event *event);
 bool event_uses_hardware(const struct event *event);
 /* Whether kernel code counts it, as with faults and tracepoints. */
 bool event_is_discrete(const struct event *event);
+/* Whether it counts every context switch, and nothing else. */
+bool event_counts_switches(const struct event *event);
 
 /* What read() gives for a descriptor from event_open(). */
 struct event_reading {

@@ -14,7 +14,9 @@ static inline unsigned histogram_bucket(unsigned long long ns) {
         return HISTOGRAM_BUCKETS - 1;
     /* BPF has no instruction that counts leading zeros, and its verifier prefers no branches. */
     for (unsigned step = 16; step > 0; step /= 2) {
-        unsigned shift = (unsigned)(((4ULL << step) - 1 - units) >> 63) * step;
+        unsigned long long room = (4ULL << step) - 1 - units;
+        __asm__("" : "+r"(room)); /* or clang makes a branch of it again */
+        unsigned shift = (unsigned)(room >> 63) * step;
         units >>= shift;
         octave += shift;
     }

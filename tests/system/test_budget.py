@@ -28,6 +28,16 @@ def test_each_thread_keeps_its_own_counts(root, rig, cpu, faults):
         assert_close(row["values"]["context-switches"], truth["switches"], 0.05)
 
 
+def test_counts_that_vary_from_slice_to_slice_average_out(root, rig, cpu):
+    job = rig.job(*EVENTS, "--by", "thread", "-m", "page-faults",
+                  "--", rig.program("workload"), "--cpu", cpu, "volley", 5, 1, 3, "uneven")
+    report = job.report()
+
+    assert report["health"]["unread_slices"] > 0
+    for truth in job.truth("main"), job.truth("peer"):
+        assert_close(total(report, "page-faults", thread=truth["tid"]), truth["faults"], 0.05, 300)
+
+
 def test_exact_reads_every_slice(root, rig, cpu):
     job, report = storm(rig, cpu, "--exact")
 
@@ -35,6 +45,16 @@ def test_exact_reads_every_slice(root, rig, cpu):
     (row,) = rows(report, thread=job.truth("peer")["tid"])
     assert "page-faults" not in row.get("quality", {})
     assert_close(row["values"]["page-faults"], job.truth("peer")["faults"], 0.001, 10)
+
+
+def test_switches_count_as_perf_does_in_each_mode(root, rig, cpu):
+    job = rig.job("--exact", "-e", "all=context-switches,user=context-switches:u", "--by", "thread",
+                  "-m", "all,user", "--", rig.program("workload"), "--cpu", cpu, "volley", 0.3, 0, 0)
+    report, truth = job.report(), job.truth("peer")
+
+    (row,) = rows(report, thread=truth["tid"])
+    assert_close(row["values"]["all"], truth["switches"], 0.01, 10)
+    assert row["values"]["user"] == 0, "only the kernel switches"
 
 
 def test_a_cpus_total_stays_exact(root, rig, cpu):

@@ -9,7 +9,11 @@ pytestmark = [pytest.mark.usefixtures("root"), pytest.mark.any_load]
 PAIRS = ("--by", "process,waker-process,waker-pu,pu")
 
 
-def test_each_sleep_of_a_listener_ends_with_its_caller(rig, cpu, other_cpu):
+@pytest.mark.parametrize("busy", [False, True], ids=["idle-cpu", "busy-cpu"])
+def test_each_sleep_of_a_listener_ends_with_its_caller(rig, cpu, other_cpu, busy):
+    """The kernel hands a wakeup over to an idle CPU, and does it from afar for a busy one."""
+    if busy:
+        rig.workload("spin", 600, cpu=cpu).release()
     job = rig.job(*PAIRS, "--", rig.program("caller"), "--cpu", other_cpu, "call", 500, cpu)
     report = job.report()
     listener, caller = job.truth("listener"), job.truth("main")

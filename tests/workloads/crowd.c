@@ -1,6 +1,7 @@
 /* Loads that strain a monitor: switches that differ in what they count, and threads in great numbers. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +11,10 @@ enum {
     SLEEPER_STACK_SIZE = 1 << 17
 };
 
-static int fault(unsigned count) {
+static bool uneven;
+
+static int fault(unsigned mean) {
+    unsigned count = uneven ? (unsigned)random() % (2 * mean + 1) : mean;
     static volatile char *page;
     size_t size = (size_t)sysconf(_SC_PAGESIZE);
 
@@ -43,6 +47,7 @@ int mode_volley(char **args) {
     if (parse_seconds(args[0], &seconds) < 0 || parse_count(args[1], &faults[0]) < 0 ||
         parse_count(args[2], &faults[1]) < 0)
         return -EINVAL;
+    uneven = args[3] != NULL;
     pid_t peer = pipe(ping) < 0 || pipe(pong) < 0 ? -1 : fork();
     if (peer < 0)
         return -errno;
