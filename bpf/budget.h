@@ -77,13 +77,13 @@ static __always_inline void count_slice(struct sched_cpu *cpu, struct sched_work
  * seldom is read in full beside a storm. */
 static __always_inline bool draw_sample(struct sched_cpu *cpu, const struct sched_work *row, __u64 now) {
     __u64 interval_ns = usually(now > cpu->boundary_seen) ? now - cpu->boundary_seen : 0;
-    __u64 earned_ns = row->sampled.ns + row->unread.ns + interval_ns / active_side(cpu)->used[SCHED_WORK];
     __u64 price_ns = (row->sampled.count + row->unread.count) * SPACINGS_PER_SAMPLE * cpu->budget.spacing_ns;
 
     cpu->budget.random = cpu->budget.random * 1664525 + 1013904223;
     __u64 drawn_ns = (cpu->budget.random >> 16) * price_ns >> 16;
-    __u64 ample_ns = interval_ns / AMPLE_READ_COST_NS * cpu->budget.read_cost_ns;
-    return drawn_ns <= ample_ns && drawn_ns <= earned_ns;
+    if (usually(drawn_ns > interval_ns / AMPLE_READ_COST_NS * cpu->budget.read_cost_ns))
+        return false;
+    return drawn_ns <= row->sampled.ns + row->unread.ns + interval_ns / active_side(cpu)->used[SCHED_WORK];
 }
 
 /* At a switch, for the slice that starts. Choosing before its length is known keeps the sample fair. */

@@ -10,6 +10,7 @@ enum {
     SCHED_WAITERS_PER_RUN = 64,
     SCHED_SLOTS_PER_SEEDING = 256,
     SCHED_SLOT_BITS = 22, /* a serial is a slot's number below the count of its uses */
+    SCHED_TALLY_HINT_BITS = 11,
     SCHED_RING_SIZE = 256,
     SCHED_RING_LEVELS = 9,
     SCHED_CGROUP_NAME_SIZE = 256,
@@ -235,6 +236,7 @@ struct sched_cpu {
     __u64 events_lost; /* for want of room in its trace ring */
     __u32 ring_next[SCHED_RING_LEVELS + 1];
     struct sched_reading baselines[SCHED_COUNTERS_MAX];
+    __u16 tally_hints[1 << SCHED_TALLY_HINT_BITS];
     struct sched_slice rings[SCHED_RING_LEVELS][SCHED_RING_SIZE];
 
     struct sched_region_name marker; /* the one being handled */

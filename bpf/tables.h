@@ -122,6 +122,12 @@ static __always_inline struct sched_work *open_own_row(struct sched_cpu *cpu, st
     return row;
 }
 
+/* Where the key's tally was last, if no other key has taken the place since. */
+static __always_inline __u16 *tally_hint(struct sched_cpu *cpu, const struct sched_key *key) {
+    __u32 mixed = ((__u32)key->who << 8) + ((__u32)key->cgroup << 20) + key->detail;
+    return &cpu->tally_hints[mixed * 0x9e3779b1U >> (32 - SCHED_TALLY_HINT_BITS)];
+}
+
 /* Adds to a key's tally. Returns false when it has none and `limit` rows are used. */
 OUT_OF_LINE int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key *key, __u64 amount,
                       __u32 limit) {
@@ -133,17 +139,18 @@ OUT_OF_LINE int tally(struct sched_cpu *cpu, __u64 table, const struct sched_key
     if (row == NO_ROW || !found)
         return false;
     found->amount += amount;
+    *tally_hint(cpu, key) = (__u16)row;
     return true;
 }
 
-/* Spares a switch the call of tally() where the key is the first of its chain, as most are. */
+/* Spares a switch the call of tally() for a key that had one lately. */
 static __always_inline bool tally_again(struct sched_cpu *cpu, enum sched_table table,
                                         const struct sched_key *key, __u64 amount) {
     __u32 first = cpu->side * tallies_per_side + tally_start[table];
-    struct sched_link *bucket = element(&tallies, first + sched_hash(key, table_rows[table]));
-    struct sched_tally *found = bucket && bucket->head ? element(&tallies, first + bucket->head - 1) : NULL;
+    __u32 row = *tally_hint(cpu, key);
+    struct sched_tally *found = element(&tallies, first + row);
 
-    if (usually(found && has_key(&found->link, key))) {
+    if (usually(found && row < active_side(cpu)->used[table] && has_key(&found->link, key))) {
         found->amount += amount;
         return true;
     }
