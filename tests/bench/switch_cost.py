@@ -22,7 +22,7 @@ BASELINE = "nothing"
 PLACEMENTS = ("one cgroup", "two cgroups")
 CGROUPS = 20
 PERF_EVENTS = "cpu-clock,context-switches,cpu-migrations,page-faults"
-# Like hardware events, these make the kernel do nothing at a switch.
+# The hooks count context-switches without perf. These four are all perf events, and none fires on a switch.
 QUIET_EVENTS = "cpu-clock,page-faults,minor-faults,major-faults"
 SETTLE_S = 0.3
 
@@ -141,7 +141,7 @@ def print_table(samples: dict[str, dict[str, list[Sample]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build directory")
-    parser.add_argument("--rounds", type=int, default=7, help="default: 7")
+    parser.add_argument("--rounds", type=int, default=41, help="default: 41")
     parser.add_argument("--seconds", type=float, default=0.5, help="length of one probe; default: 0.5")
     parser.add_argument("--tool", action="append", help="measure only this tool; repeatable",
                         choices=list(make_tools(Path(), Path(), [])))
