@@ -73,22 +73,31 @@ static __always_inline void count_slice(struct sched_cpu *cpu, struct sched_work
     read_counters(cpu, ns, is_sample);
 }
 
-/*
- * A row earns samples by the time that it runs, and by an equal share of the time that passes. So one that
- * runs seldom is read in full beside a storm. One that joins late has little saved up, or its first slices
- * would fill the sample.
- */
+/* A row saves up little while it is away, or its first slices after that would fill the sample. */
+static __always_inline void forget_absence(const struct sched_cpu *cpu, struct sched_work *row, __u64 now) {
+    if (!row->earning_since_ns)
+        row->earning_since_ns = row->present_ns = cpu->boundary_seen;
+    if (now > row->present_ns + CREDIT_NS)
+        row->earning_since_ns += now - row->present_ns - CREDIT_NS;
+    row->present_ns = now;
+}
+
+static __always_inline __u64 earning_time(const struct sched_work *row, __u64 now) {
+    return usually(now > row->earning_since_ns) ? now - row->earning_since_ns : 0;
+}
+
+/* A row earns samples by the time that it runs, and by an equal share of the time that passes. So one that
+ * runs seldom is read in full beside a storm. */
 static __always_inline bool draw_sample(struct sched_cpu *cpu, struct sched_work *row, __u64 now) {
-    if (rarely(!row->earning_since_ns))
-        row->earning_since_ns = later(cpu->boundary_seen, now - CREDIT_NS);
-    __u64 passed_ns = usually(now > row->earning_since_ns) ? now - row->earning_since_ns : 0;
     __u64 price_ns = (row->sampled.count + row->unread.count) * SPACINGS_PER_SAMPLE * cpu->budget.spacing_ns;
 
     cpu->budget.random = cpu->budget.random * 1664525 + 1013904223;
     __u64 drawn_ns = (cpu->budget.random >> 16) * price_ns >> 16;
-    if (usually(drawn_ns > passed_ns / AMPLE_READ_COST_NS * cpu->budget.read_cost_ns))
+    if (usually(drawn_ns > earning_time(row, now) / AMPLE_READ_COST_NS * cpu->budget.read_cost_ns))
         return false;
-    return drawn_ns <= row->sampled.ns + row->unread.ns + passed_ns / active_side(cpu)->used[SCHED_WORK];
+    forget_absence(cpu, row, now);
+    __u64 share_ns = earning_time(row, now) / active_side(cpu)->used[SCHED_WORK];
+    return drawn_ns <= row->sampled.ns + row->unread.ns + share_ns;
 }
 
 /* At a switch, for the slice that starts. Choosing before its length is known keeps the sample fair. */

@@ -105,14 +105,15 @@ static __always_inline struct sched_thread *sleeper_of(struct task_struct *task)
 
 /* The wakeup's hook sees the waker too, unless that hands the wakeup to another CPU. */
 SEC("tp_btf/csd_queue_cpu")
-int BPF_PROG(on_handover, unsigned int target, unsigned long caller, void *function, void *call) {
-    struct task_struct *task = task_handed_over(call);
+int on_handover(void **arguments) {
+    struct task_struct *task =
+        task_handed_over(arguments[3]); /* after the CPU, the caller and the function */
     if (!task)
         return 0;
     struct stopwatch watch = stopwatch_start();
     struct sched_thread *thread = sleeper_of(task);
     if (thread) {
-        note_waker(thread, ctx, true);
+        note_waker(thread, arguments, true);
         thread->handed_over = true;
     }
     return stopwatch_stop(watch);
@@ -122,8 +123,10 @@ SEC("tp_btf/sched_wakeup")
 int BPF_PROG(on_wakeup, struct task_struct *task) {
     struct stopwatch watch = stopwatch_start();
     struct sched_thread *thread = sleeper_of(task);
-    if (thread && !thread->handed_over) {
-        if (!tracing && is_bound_here(task))
+    if (thread) {
+        if (thread->handed_over)
+            thread->handed_over = false;
+        else if (!tracing && is_bound_here(task))
             thread->woken_from = SCHED_NO_CPU;
         else
             note_waker(thread, ctx, true);

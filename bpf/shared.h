@@ -141,6 +141,7 @@ struct sched_work {
     struct sched_slices sampled; /* short slices under the overhead budget, with reads */
     struct sched_slices unread;  /* and without */
     __u64 earning_since_ns;      /* 0 until a sample is first drawn */
+    __u64 present_ns;            /* when it last came close to one */
     struct sched_identity identity;
     struct sched_count counts[SCHED_COUNTERS_MAX]; /* the map holds only those in use */
 };

@@ -121,6 +121,20 @@ static int load(struct programs *programs, struct abilities kernel) {
     return sched_bpf__load(programs->skeleton);
 }
 
+/* Some kernels refuse bpf_perf_event_read_value(), and no version number tells which. */
+static int load_with_times(struct programs *programs, struct abilities kernel) {
+    struct program_sizes *sizes = &programs->sizes;
+
+    sizes->timed_counters |= sizes->clocked_counters;
+    sizes->clocked_counters = 0;
+    int r = load(programs, kernel);
+    if (r >= 0 || r == -EPERM || !sizes->timed_counters)
+        return r;
+    sizes->clocked_counters = sizes->timed_counters;
+    sizes->timed_counters = 0;
+    return load(programs, kernel);
+}
+
 enum {
     DESCRIPTORS_TO_LOAD = 64
 };
@@ -225,12 +239,11 @@ int programs_new(const struct program_sizes *sizes, struct programs **ret, struc
     };
     btf__free(TAKE(kernel));
 
-    int r = load(programs, abilities);
-    /* Some kernels refuse bpf_perf_event_read_value(), and no version number tells which. */
-    if (r < 0 && r != -EPERM && programs->sizes.timed_counters) {
-        programs->sizes.clocked_counters = programs->sizes.timed_counters;
-        programs->sizes.timed_counters = 0;
-        r = load(programs, abilities);
+    int r = load_with_times(programs, abilities);
+    /* Those hooks call a kernel function, which is refused with the JIT compiler off. */
+    if (r < 0 && r != -EPERM && abilities.traces_handovers) {
+        abilities.traces_handovers = false;
+        r = load_with_times(programs, abilities);
     }
     if (r >= 0)
         r = prepare_maps(programs);

@@ -10,6 +10,7 @@ ARM64_PAIR = Machine("arm64-pair", "arm64", {"CORES": 2, "ICOUNT": "off"}, "arm6
 
 CALLS = """
     start_daemon
+    grep -h tp_name /proc/$daemon/fdinfo/* >hooks
     last=$(($(nproc) - 1))
     topotop stat --format json -o calls.json --by process,waker-process \\
         -- workload --cpu 0 call 100 $last >calls
@@ -29,6 +30,7 @@ def assert_wakers_are_known(guest):
 
     assert_close(pair["values"]["wakeups_cpu"], listener["switches"] - listener["preemptions"], 0,
                  3 + calls["health"]["missed_switches"])
+    assert ("sched_waking" if guest.kernel == "6.1" else "csd_queue_cpu") in guest.text("hooks")
     assert not rows(alarms, waker_process=guest.number("spinner"))
     assert total(alarms, "wakeups_cpu", waker_process="(interrupt)") > 0
     return pair["values"]
@@ -38,6 +40,16 @@ def assert_wakers_are_known(guest):
 def test_wakeups_cross_sockets_on_x86(guest):
     values = assert_wakers_are_known(guest)
     assert values["wakeups_cpu"] == values["wakeups_core"] == values["wakeups_llc"] == values["wakeups_numa"]
+
+
+@scenario(TWO_SOCKETS, """
+    echo 0 >/proc/sys/net/core/bpf_jit_enable
+    start_daemon
+    echo 1 >/proc/sys/net/core/bpf_jit_enable
+    topotop stat --format json -o calls.json --by process,waker-process -- workload --cpu 0 call 100 1 >calls
+""")
+def test_wakers_are_known_without_the_jit_compiler(guest):
+    assert total(guest.report("calls"), "wakeups_cpu") > 0
 
 
 @scenario(ARM64_PAIR, CALLS)
